@@ -1,0 +1,62 @@
+// Package mbeans reads what only a Kafka JVM's MBeans show, into one model, over JMX or from Prometheus text.
+package mbeans
+
+import (
+	"context"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+// Source is the metrics endpoint of one JVM. It connects on first use and reconnects by itself.
+// Calls return by the context's deadline and must not overlap.
+type Source interface {
+	ReadNode(ctx context.Context) (Node, error)
+	ReadConsumers(ctx context.Context) ([]Consumer, error)
+	Close() error
+}
+
+// Node is one reading of a broker or controller. Counters run from the JVM's start.
+type Node struct {
+	ID        opt.Value[int32]
+	Version   string // empty when the endpoint does not show it
+	StartTime opt.Value[time.Time]
+
+	Sessions         opt.Value[float64]
+	CachedPartitions opt.Value[float64]
+	Evictions        opt.Value[float64]
+
+	// Requests counts requests by Kafka's name for them. It is nil when the endpoint hides request counts.
+	// Otherwise it holds Fetch and every heartbeat request that the node has, at 0 before the first.
+	Requests map[string]float64
+	// Errors is nil when the endpoint hides error counts. Otherwise a missing key means that the error
+	// has not happened yet: Kafka creates each meter at its first error. It never holds NONE.
+	Errors map[RequestError]float64
+	// Rebalances counts completed rebalances by group protocol: classic, consumer, share, streams.
+	// A protocol that the node does not report is missing.
+	Rebalances map[string]float64
+
+	RaftEpoch        opt.Value[float64]
+	RaftLeader       opt.Value[float64] // -1 while the node knows no leader
+	UncleanElections opt.Value[float64]
+
+	// Hidden lists what the endpoint filters out.
+	Hidden []Hidden
+}
+
+// RequestError names one error meter, in Kafka's own spelling.
+type RequestError struct{ Request, Error string }
+
+// Hidden is a set of MBeans that an endpoint leaves out.
+type Hidden struct {
+	What string // such as "the fetch-session cache"
+	Fix  string // the allow-list line or rule to add, in the endpoint's own syntax
+}
+
+// Consumer is one Java consumer in a client JVM. Ages are unknown before the first heartbeat or poll.
+type Consumer struct {
+	ClientID         string
+	Heartbeats       opt.Value[float64]
+	LastHeartbeatAge opt.Value[float64] // seconds
+	LastPollAge      opt.Value[float64] // seconds
+}

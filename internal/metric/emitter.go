@@ -1,0 +1,67 @@
+package metric
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+// Emitter passes samples to a sink without allocating, and makes their label values valid.
+type Emitter struct {
+	sink Sink
+	// Consecutive samples mostly repeat a label value, so the last ones are kept to spare checking them again.
+	raw, valid []string
+}
+
+// Add emits one sample.
+func (e *Emitter) Add(value float64, labelValues ...string) {
+	for i, v := range labelValues {
+		if v != e.raw[i] {
+			e.raw[i], e.valid[i] = v, LabelValue(v)
+		}
+	}
+	e.sink.Sample(value, e.valid)
+}
+
+// AddKnown emits a value if it is known.
+func AddKnown[T int | int32 | int64 | float64](e *Emitter, v opt.Value[T], labelValues ...string) {
+	if v.Known {
+		e.Add(float64(v.V), labelValues...)
+	}
+}
+
+// Bool is 1 for true and 0 for false.
+func Bool(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// LabelValue makes any string valid UTF-8 without ever mapping two strings to one. An invalid byte becomes
+// U+FFFD and two hex digits; a genuine U+FFFD that could be read as such an escape is escaped byte by byte.
+func LabelValue(s string) string {
+	if !strings.ContainsRune(s, utf8.RuneError) { // also true for invalid bytes
+		return s
+	}
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		char, rest := s[:size], s[size:]
+		if r == utf8.RuneError && (size == 1 || startsWithHexPair(rest)) {
+			for _, b := range []byte(char) {
+				fmt.Fprintf(&out, "%c%02x", utf8.RuneError, b)
+			}
+		} else {
+			out.WriteString(char)
+		}
+		s = rest
+	}
+	return out.String()
+}
+
+func startsWithHexPair(s string) bool {
+	return len(s) >= 2 && strings.Trim(s[:2], "0123456789abcdef") == ""
+}

@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/mbeans"
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+// Broker is one node: a broker, or a controller that is known only by its metrics endpoint.
+type Broker struct {
+	ID      int32
+	Address string
+	// ControllerOnly marks a node that serves no clients; only its MBean fields are set.
+	ControllerOnly bool
+	// Up is true when the broker answered; otherwise Problem says why not.
+	Up      bool
+	Problem string
+	// DownSince is the first of the consecutive polls that it has failed.
+	DownSince time.Time
+	// Listed is false once the cluster has dropped the broker from its metadata.
+	Listed bool
+
+	// MetricsUp is unknown when no metrics endpoint is configured for the node.
+	MetricsUp opt.Value[bool]
+	// MBeans is nil unless MetricsUp is true.
+	MBeans *mbeans.Node
+	// CountsSessionErrors is false before Kafka 2.8, which leaves errors 70 and 71 out of its meters.
+	CountsSessionErrors bool
+	// Requests holds the names of the watched requests that the broker's version has.
+	Requests map[string]bool
+	// History holds up to an hour of MBean readings, oldest first, ending with the latest.
+	History []Reading
+
+	// SessionSlots is max.incremental.fetch.session.cache.slots.
+	SessionSlots opt.Value[int64]
+	// ReplicaFetchers is num.replica.fetchers.
+	ReplicaFetchers opt.Value[int64]
+	// Probes is nil unless the session probe is on.
+	Probes *Probes
+
+	// StalePartitions counts partitions whose leader epoch on this broker trails the cluster's.
+	StalePartitions opt.Value[int]
+	StaleSince      time.Time
+	// ControllerID is the controller that this broker names. Known in ZooKeeper mode only: KRaft names a random broker.
+	ControllerID opt.Value[int32]
+}
+
+// Reading is a node's MBean counters at one moment. They fall back to 0 when the node restarts.
+type Reading struct {
+	Time            time.Time
+	Sessions        opt.Value[float64]
+	Evictions       opt.Value[float64]
+	Fetches         opt.Value[float64]
+	SessionNotFound opt.Value[float64] // error 70
+	InvalidEpoch    opt.Value[float64] // error 71
+	Heartbeats      opt.Value[float64] // every group protocol
+	UnknownMember   opt.Value[float64] // UNKNOWN_MEMBER_ID on heartbeats
+	// HeartbeatErrors is every watched error on heartbeats but REBALANCE_IN_PROGRESS.
+	HeartbeatErrors opt.Value[float64]
+	Rebalances      opt.Value[float64]
+	EpochErrors     opt.Value[float64]
+}
+
+// Probes counts the session probe's results on one broker.
+type Probes struct{ Granted, Refused, Throttled int64 }
+
+// Mode is how a cluster keeps its metadata.
+type Mode string
+
+// The modes. A service that hides its controller has neither.
+const (
+	KRaft     Mode = "kraft"
+	ZooKeeper Mode = "zookeeper"
+)
+
+// Controller is the state of the cluster's controller.
+type Controller struct {
+	Mode Mode
+	// Elected is unknown when we may not ask, and false only when no reachable broker finds a controller.
+	Elected opt.Value[bool]
+	// MissingSince is the first of the consecutive polls with Elected false.
+	MissingSince time.Time
+	ID           opt.Value[int32]
+	Epoch        opt.Value[int32]
+	// Changes counts the polls that found a new controller epoch or, without one, a new controller.
+	Changes          opt.Value[int64]
+	Voters           []Voter
+	UncleanElections opt.Value[float64] // as the nodes count them
+}
+
+// Voter is one member of the KRaft quorum.
+type Voter struct {
+	ID  int32
+	Lag opt.Value[int64] // offsets behind the leader
+}

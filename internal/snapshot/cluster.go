@@ -1,0 +1,113 @@
+// Package snapshot is what one poll learned about a cluster. A published snapshot is never changed,
+// so scrapes, rules and findings read it without locks. Counters run from the first poll unless they say otherwise.
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/mbeans"
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+// Cluster is the result of one poll.
+type Cluster struct {
+	Name  string // empty for a sole, unnamed cluster
+	ID    string // Kafka's cluster id
+	Time  time.Time
+	Since time.Time // the first poll: nothing earlier was witnessed
+	Polls int64
+
+	// Up is true when any broker answered.
+	Up         bool
+	Brokers    []Broker // by id
+	Topics     []Topic  // by name
+	Groups     []Group  // by id
+	Controller Controller
+	Clients    []Client
+	// Events is the timeline, oldest first.
+	Events []Event
+
+	// Sources holds every source that is configured and switched on.
+	Sources []Source
+	// Gaps is what could not be seen, whether a source failed or was never given.
+	Gaps []Gap
+	// Dropped counts what a limit left out of this poll.
+	Dropped map[Limit]int64
+	// SkippedRecords counts offsets-topic records that could not be decoded, while that topic is followed.
+	SkippedRecords opt.Value[int64]
+	// DepartureReasons is true while broker logs are read, so that departures can have a reason.
+	DepartureReasons bool
+}
+
+// Limit names a bound on what is kept.
+type Limit string
+
+// The limits that drop data rather than fail a request.
+const (
+	GroupsLimit  Limit = "groups"
+	SeriesLimit  Limit = "series"
+	LogLineLimit Limit = "log_line_bytes"
+)
+
+// Source is the health of one collector in this poll.
+type Source struct {
+	Name     string
+	Duration time.Duration
+	// Problems is empty when everything was read.
+	Problems []Gap
+}
+
+// Gap is something that could not be seen.
+type Gap struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+	Fix  string `json:"fix,omitempty"` // the flag, ACL or setting that would show it
+}
+
+// Client is one --consumer.metrics target.
+type Client struct {
+	Target    string
+	Up        bool
+	Consumers []mbeans.Consumer
+}
+
+// Broker returns the node with the given id, or nil.
+func (c *Cluster) Broker(id int32) *Broker {
+	return find(c.Brokers, id, func(b *Broker) int32 { return b.ID })
+}
+
+// Topic returns the topic with the given name, or nil.
+func (c *Cluster) Topic(name string) *Topic {
+	return find(c.Topics, name, func(t *Topic) string { return t.Name })
+}
+
+// Group returns the group with the given id, or nil.
+func (c *Cluster) Group(id string) *Group {
+	return find(c.Groups, id, func(g *Group) string { return g.ID })
+}
+
+// Source returns the health of the named collector, or nil when it did not run.
+func (c *Cluster) Source(name string) *Source {
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == name }); i >= 0 {
+		return &c.Sources[i]
+	}
+	return nil
+}
+
+// find searches a sorted slice without copying its large elements, which slices.BinarySearchFunc would.
+func find[T any, K cmp.Ordered](sorted []T, want K, key func(*T) K) *T {
+	for low, high := 0, len(sorted); low < high; {
+		mid := (low + high) / 2
+		switch cmp.Compare(key(&sorted[mid]), want) {
+		case 0:
+			return &sorted[mid]
+		case -1:
+			low = mid + 1
+		default:
+			high = mid
+		}
+	}
+	return nil
+}
