@@ -88,6 +88,7 @@ type GroupTopic struct {
 	Commits []Commit // indexed by partition number
 	// The totals are unknown when a partition that they need could not be read.
 	Lag           opt.Value[int64]
+	OffsetSum     opt.Value[int64]
 	MaxLagSeconds opt.Value[float64]
 	UnreadDeleted opt.Value[int64]
 	Stalled       opt.Value[int]

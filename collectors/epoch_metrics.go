@@ -1,0 +1,87 @@
+package collectors
+
+import (
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+func epochMetrics() []metric.Family {
+	return []metric.Family{{
+		Desc: metric.Desc{
+			Name: "kafka_broker_leader_epoch_mismatches", Kind: metric.Gauge, Labels: labels("broker"),
+			Help: "Partitions on which this broker's leader epoch has trailed the cluster's for more than one poll.",
+		},
+		Emit: eachBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) { metric.AddKnown(e, b.StalePartitions, id) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_epoch_errors_total", Kind: metric.Counter, Labels: labels("broker", "request", "error"), Needs: needsBrokerMetrics,
+			Help: "Requests refused for a fenced or unknown leader epoch, or a stale controller or broker epoch. Most count one per partition.",
+		},
+		Emit: epochErrorMeters().emit(),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_leader_epoch_changes_total", Kind: metric.Counter, Labels: labels("topic"),
+			Help: "Steps by which the leader epochs of the topic's partitions rose.",
+		},
+		Emit: eachTopic(func(e *metric.Emitter, t *snapshot.Topic) { metric.AddKnown(e, t.EpochChanges, t.Name) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_recreations_total", Kind: metric.Counter, Labels: labels("topic"), Needs: "Kafka 2.8",
+			Help: "Times that the name came back with a new topic id.",
+		},
+		Emit: eachTopic(func(e *metric.Emitter, t *snapshot.Topic) { metric.AddKnown(e, t.Recreations, t.Name) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_truncations_total", Kind: metric.Counter, Labels: labels("topic"),
+			Help: "Times that a partition's log was found cut below a high watermark or a commit.",
+		},
+		Emit: eachTopic(func(e *metric.Emitter, t *snapshot.Topic) { metric.AddKnown(e, t.Truncations, t.Name) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_truncated_offsets", Kind: metric.Gauge, Labels: labels("topic"),
+			Help: "Least number of offsets that the topic lost to truncation in the last hour. Only where above 0.",
+		},
+		Emit: eachTopic(func(e *metric.Emitter, t *snapshot.Topic) {
+			var lost int64
+			for _, cut := range t.Cuts {
+				lost += cut.Lost
+			}
+			if lost > 0 {
+				e.Add(float64(lost), t.Name)
+			}
+		}),
+	}, {
+		// Not marked PerPartition: it has series only after a loss, which topic-level users must see too.
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_truncated_offsets", Kind: metric.Gauge, Labels: labels("consumergroup", "topic", "partition"),
+			Help: "Offsets that the group had read and the log then lost, kept for an hour. Only where above 0.",
+		},
+		Emit: eachTopic(emitTruncatedReads),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_partition_leader_epoch", Kind: metric.Gauge, Labels: labels("topic", "partition"), PerPartition: true,
+			Help: "The partition's leader epoch.",
+		},
+		Emit: eachPartition(func(p *snapshot.Partition) int64 { return int64(p.Epoch) }),
+	}}
+}
+
+// emitTruncatedReads adds up the cuts of a partition, since one group can be hit twice within the hour.
+func emitTruncatedReads(e *metric.Emitter, t *snapshot.Topic) {
+	type reader struct {
+		group     string
+		partition int32
+	}
+	if len(t.Cuts) == 0 {
+		return
+	}
+	lost := map[reader]int64{}
+	for _, cut := range t.Cuts {
+		for _, r := range cut.Readers {
+			lost[reader{r.Group, cut.Partition}] += r.Commit - cut.At
+		}
+	}
+	for r, offsets := range lost {
+		e.Add(float64(offsets), r.group, t.Name, itoa(r.partition))
+	}
+}

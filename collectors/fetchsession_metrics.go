@@ -1,0 +1,86 @@
+package collectors
+
+import (
+	"github.com/epochwatch/epochwatch/internal/mbeans"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+func fetchSessionMetrics() []metric.Family {
+	return []metric.Family{{
+		Desc: metric.Desc{
+			Name: "kafka_fetch_sessions", Kind: metric.Gauge, Labels: labels("broker"), Needs: needsBrokerMetrics,
+			Help: "Fetch sessions in the broker's cache, followers' and abandoned ones included.",
+		},
+		Emit: eachBrokerWithMBeans(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			metric.AddKnown(e, b.MBeans.Sessions, id)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_session_slots", Kind: metric.Gauge, Labels: labels("broker"), Needs: needsDescribeConfigs,
+			Help: "The broker's max.incremental.fetch.session.cache.slots.",
+		},
+		Emit: eachBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) { metric.AddKnown(e, b.SessionSlots, id) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_session_cached_partitions", Kind: metric.Gauge, Labels: labels("broker"), Needs: needsBrokerMetrics,
+			Help: "Partitions held by the broker's fetch sessions.",
+		},
+		Emit: eachBrokerWithMBeans(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			metric.AddKnown(e, b.MBeans.CachedPartitions, id)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_session_evictions_total", Kind: metric.Counter, Labels: labels("broker"), Needs: needsBrokerMetrics,
+			Help: "Sessions evicted to make room, live or abandoned. A refused session is not counted.",
+		},
+		Emit: eachBrokerWithMBeans(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			metric.AddKnown(e, b.MBeans.Evictions, id)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_requests_total", Kind: metric.Counter, Labels: labels("broker"), Needs: needsBrokerMetrics,
+			Help: "Fetch requests served, from consumers and followers.",
+		},
+		Emit: eachBrokerWithMBeans(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			metric.AddKnown(e, requestCount(b, fetch), id)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_session_errors_total", Kind: metric.Counter, Labels: labels("broker", "error"),
+			Needs: needsBrokerMetrics + ", Kafka 2.8",
+			Help:  "Fetches answered with FETCH_SESSION_ID_NOT_FOUND or INVALID_FETCH_SESSION_EPOCH.",
+		},
+		Emit: eachBrokerWithMBeans(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			for _, name := range []string{sessionNotFound, invalidSessionEpoch} {
+				metric.AddKnown(e, sessionErrorCount(b, name), id, name)
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_fetch_session_probes_total", Kind: metric.Counter, Labels: labels("broker", "result"),
+			Needs: "`--collector.session-probe`",
+			Help:  "Attempts to open an empty fetch session, by result: granted, refused or throttled.",
+		},
+		Emit: eachBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) {
+			if b.Probes != nil {
+				e.Add(float64(b.Probes.Granted), id, "granted")
+				e.Add(float64(b.Probes.Refused), id, "refused")
+				e.Add(float64(b.Probes.Throttled), id, "throttled")
+			}
+		}),
+	}}
+}
+
+func requestCount(b *snapshot.Broker, request string) opt.Value[float64] {
+	count, known := b.MBeans.Requests[request]
+	return opt.Value[float64]{V: count, Known: known}
+}
+
+func sessionErrorCount(b *snapshot.Broker, name string) opt.Value[float64] {
+	if !b.CountsSessionErrors || b.MBeans.Errors == nil {
+		return opt.Value[float64]{}
+	}
+	return opt.Of(b.MBeans.Errors[mbeans.RequestError{Request: fetch, Error: name}])
+}

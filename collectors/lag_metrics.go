@@ -1,0 +1,92 @@
+package collectors
+
+import (
+	"strconv"
+
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+func lagMetrics() []metric.Family {
+	perTopic := labels("consumergroup", "topic")
+	perPartition := labels("consumergroup", "topic", "partition")
+	return []metric.Family{{
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_status", Kind: metric.Gauge, Labels: labels("consumergroup", "status"),
+			Help: "1 for the group's current status: ok, falling_behind, stalled, stopped or rewound.",
+		},
+		Emit: eachGroup(func(e *metric.Emitter, g *snapshot.Group) {
+			if g.Status != "" {
+				e.Add(1, g.ID, string(g.Status))
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_stalled_partitions", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Partitions that somebody should be reading, whose commit has stood still behind readable records.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.Stalled, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_max_lag_seconds", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Age of the oldest unread record. The first unread offset is ignored, as it may be a transaction marker.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.MaxLagSeconds, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_unread_deleted_offsets", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Offsets between the group's commits and the start of the log: deleted before the group read them.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.UnreadDeleted, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_lag_sum", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Lag in offsets over the partitions that have a commit. Absent when one of them could not be read.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.Lag, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_current_offset_sum", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Sum of the group's commits on the topic, with -1 for each partition that has none.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.OffsetSum, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_lag", Kind: metric.Gauge, Labels: perPartition, PerPartition: true,
+			Help: "High watermark less the commit, or -1 without a commit.",
+		},
+		Emit: eachCommit(func(c *snapshot.Commit) opt.Value[int64] {
+			if c.Offset == snapshot.None {
+				return opt.Of[int64](-1)
+			}
+			return c.Lag
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_current_offset", Kind: metric.Gauge, Labels: perPartition, PerPartition: true,
+			Help: "The committed offset, or -1 without a commit.",
+		},
+		Emit: eachCommit(func(c *snapshot.Commit) opt.Value[int64] { return opt.Of(c.Offset) }),
+	}}
+}
+
+func eachCommit(value func(*snapshot.Commit) opt.Value[int64]) emitFunc {
+	return eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+		for i := range t.Commits {
+			if c := &t.Commits[i]; !c.Hidden {
+				metric.AddKnown(e, value(c), group, t.Topic.Name, strconv.Itoa(i))
+			}
+		}
+	})
+}
