@@ -1,0 +1,92 @@
+// Package diagnose turns a snapshot into findings: what is wrong, why, and what to do next.
+// The same findings feed the diagnose command, the status page and /api/v1/findings.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Report is everything that can be said about one or more clusters. Its JSON names are a public promise.
+type Report struct {
+	// Findings is sorted worst first. Neither slice is ever nil.
+	Findings []Finding `json:"findings"`
+	NotSeen  []Unseen  `json:"not_seen"`
+}
+
+// Finding is one thing that is wrong, or that looks wrong and is not.
+// Its prose holds no control characters; the ids in Affected are exactly as the clients chose them.
+type Finding struct {
+	// Name is the name of the matching alert, where there is one.
+	Name     string   `json:"name"`
+	Severity Severity `json:"severity"`
+	Cluster  string   `json:"cluster,omitempty"`
+	// Summary says in one line what is happening, and to whom.
+	Summary  string   `json:"summary"`
+	Affected Affected `json:"affected"`
+	// Since is when it was first seen, which is never before the first poll.
+	Since time.Time `json:"since,omitzero"`
+	// Cause is the verdict for programs; Verdict is the same for people.
+	Cause      Cause      `json:"cause"`
+	Verdict    string     `json:"verdict"`
+	Evidence   []string   `json:"evidence"`
+	Confidence Confidence `json:"confidence"`
+	// Action is the one next step. Command, when set, is a shell command for it that changes nothing.
+	Action  string `json:"action"`
+	Command string `json:"command,omitempty"`
+	Avoid   string `json:"avoid"`
+	Confirm string `json:"confirm"`
+	Runbook string `json:"runbook,omitempty"`
+}
+
+// Affected says whom a finding is about. No slice is ever nil.
+type Affected struct {
+	Brokers []int32  `json:"brokers"`
+	Groups  []string `json:"groups"`
+	Topics  []string `json:"topics"`
+}
+
+// Unseen is something that could not be seen or proven.
+type Unseen struct {
+	Cluster string `json:"cluster,omitempty"`
+	What    string `json:"what"`
+	Why     string `json:"why"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Severity says how soon somebody must act.
+type Severity string
+
+// The severities, which are those of the alerts.
+const (
+	Critical Severity = "critical"
+	Warning  Severity = "warning"
+	Info     Severity = "info"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
+
+// Confidence says how firmly the evidence supports a verdict.
+type Confidence string
+
+// The degrees of confidence.
+const (
+	High   Confidence = "high"   // the evidence proves it
+	Medium Confidence = "medium" // the evidence fits it and no rival
+	Low    Confidence = "low"    // a guess, or rivals fit as well
+)
+
+// Merge joins the reports of several clusters, worst first.
+func Merge(reports ...Report) Report {
+	merged := Report{Findings: []Finding{}, NotSeen: []Unseen{}}
+	for _, r := range reports {
+		merged.Findings = append(merged.Findings, r.Findings...)
+		merged.NotSeen = append(merged.NotSeen, r.NotSeen...)
+	}
+	// Stable, because each report already lists causes before their symptoms.
+	slices.SortStableFunc(merged.Findings, func(a, b Finding) int {
+		return cmp.Compare(b.Severity.rank(), a.Severity.rank())
+	})
+	return merged
+}
