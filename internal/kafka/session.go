@@ -1,0 +1,163 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// session is one socket, from its dial to its first failure.
+type session struct {
+	dialer      *Dialer
+	address     string
+	conn        *protocol.Conn
+	close       func()
+	versions    Versions
+	correlation int32
+	// loginAgainAt is zero while the broker sets no limit on a login.
+	loginAgainAt time.Time
+	answered     bool
+}
+
+func (s *session) do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if !s.loginAgainAt.IsZero() && time.Now().After(s.loginAgainAt) {
+		if err := s.login(ctx); err != nil {
+			// A broker refuses a change of user in place, but not on a new connection.
+			return nil, fmt.Errorf("%w: %w", errRedial, err)
+		}
+	}
+	reply, err := s.send(ctx, req)
+	if errors.Is(err, errRedial) && !s.answered && s.dialer.SASL == nil {
+		return nil, fmt.Errorf("%w at the first request: the listener may need a login: set --sasl.enabled", err)
+	}
+	s.answered = s.answered || err == nil
+	return reply, err
+}
+
+// send sets the request's version and exchanges it.
+func (s *session) send(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	version, err := s.versions.pick(req)
+	if err != nil {
+		return nil, err
+	}
+	req.SetVersion(version)
+	reply := req.ResponseKind()
+	if err := s.exchange(ctx, req, reply); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func (s *session) exchange(ctx context.Context, req kmsg.Request, reply kmsg.Response) error {
+	deadline, _ := ctx.Deadline()
+	if err := s.conn.SetDeadline(deadline); err != nil {
+		return errRedial
+	}
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		_ = s.conn.SetDeadline(time.Unix(1, 0))
+	})
+	defer func() {
+		if !stop() {
+			<-interrupted // or it could cut the next request short
+		}
+	}()
+
+	s.correlation++
+	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(nil, req, s.correlation)
+	if _, err := s.conn.Write(frame); err != nil {
+		return plainly(err)
+	}
+	return readReply(s.conn, s.correlation, cmp.Or(s.dialer.MaxReplyBytes, defaultMaxReplyBytes), reply)
+}
+
+func readReply(r io.Reader, correlation int32, limit int, reply kmsg.Response) error {
+	body, err := readFrame(r, correlation, limit)
+	if err != nil {
+		return plainly(err)
+	}
+	ok := true
+	if reply.IsFlexible() {
+		body, ok = skipTags(body)
+	}
+	if !ok || reply.ReadFrom(body) != nil {
+		return fmt.Errorf("the reply to %s v%d is damaged", kmsg.NameForKey(reply.Key()), reply.GetVersion())
+	}
+	return nil
+}
+
+var errNotKafka = errors.New("the port does not speak the Kafka protocol: check the address")
+
+func readFrame(r io.Reader, correlation int32, limit int) ([]byte, error) {
+	var word [4]byte
+	if _, err := io.ReadFull(r, word[:]); err != nil {
+		return nil, err
+	}
+	const tlsAlert, tlsMajorVersion = 0x15, 0x03
+	size := int64(binary.BigEndian.Uint32(word[:])) - int64(len(word))
+	switch {
+	case word[0] == tlsAlert && word[1] == tlsMajorVersion:
+		return nil, errors.New("the port speaks TLS: set --tls.enabled")
+	case string(word[:]) == "HTTP":
+		return nil, errors.New("the port speaks HTTP, not the Kafka protocol: check the address")
+	case size < 0 || word[0] >= 0x80:
+		return nil, errNotKafka
+	}
+	if _, err := io.ReadFull(r, word[:]); err != nil {
+		return nil, err
+	}
+	if int64(binary.BigEndian.Uint32(word[:])) != int64(correlation) {
+		return nil, errNotKafka
+	}
+	if size > int64(limit) {
+		return nil, fmt.Errorf("%w of %d bytes: raise limits.reply_bytes in the config file", ErrTooLarge, limit)
+	}
+	return readGrowing(r, int(size))
+}
+
+// readGrowing allocates only as bytes arrive, so that a false length costs nothing.
+func readGrowing(r io.Reader, size int) ([]byte, error) {
+	const firstStep = 1 << 20
+	var body []byte
+	for len(body) < size {
+		have := len(body)
+		step := min(size-have, max(firstStep, 3*have))
+		body = slices.Grow(body, step)[:have+step]
+		if _, err := io.ReadFull(r, body[have:]); err != nil {
+			return nil, err
+		}
+	}
+	return body, nil
+}
+
+// skipTags passes over the tagged fields that end a flexible reply's header.
+func skipTags(b []byte) (rest []byte, ok bool) {
+	ok = true
+	next := func() uint64 {
+		v, n := binary.Uvarint(b)
+		if n <= 0 {
+			ok = false
+			return 0
+		}
+		b = b[n:]
+		return v
+	}
+	for count := next(); ok && count > 0; count-- {
+		next() // the tag
+		size := next()
+		if size > uint64(len(b)) {
+			return nil, false
+		}
+		b = b[size:]
+	}
+	return b, ok
+}
