@@ -2,6 +2,7 @@
 package config
 
 import (
+	"reflect"
 	"regexp"
 	"time"
 )
@@ -15,34 +16,45 @@ type Config struct {
 // Cluster says how to watch one Kafka cluster.
 type Cluster struct {
 	// Name becomes the kafka_cluster label. Only a sole cluster may go without one.
-	Name string
+	Name string `yaml:"name"`
 	// Labels are added to every series of the cluster.
-	Labels map[string]string
+	Labels map[string]string `yaml:"labels"`
 	// Servers are bootstrap addresses, each host:port.
-	Servers []string
-	TLS     TLS
-	SASL    SASL
+	Servers []string `yaml:"servers"`
+	TLS     TLS      `yaml:"tls"`
+	SASL    SASL     `yaml:"sasl"`
 
-	PollInterval time.Duration
+	PollInterval time.Duration `yaml:"poll_interval"`
 	// PollTimeout may exceed the interval; polls then run back to back.
-	PollTimeout time.Duration
+	PollTimeout time.Duration `yaml:"poll_timeout"`
 
-	Topics, Groups Filter
+	Topics Filter `yaml:"topics"`
+	Groups Filter `yaml:"groups"`
 	// ShowAllOffsets keeps commits on partitions that no member is assigned, as kafka_exporter's offset.show-all does.
-	ShowAllOffsets bool
+	ShowAllOffsets bool `yaml:"show_all_offsets"`
 	// PartitionSeries is false for topic-level series only.
-	PartitionSeries bool
+	PartitionSeries bool `yaml:"partition_series"`
 	// StallAfter is how long a commit must stand still behind readable records to count as stalled.
-	StallAfter time.Duration
-	Collectors map[Collector]bool
-	Limits     Limits
+	StallAfter time.Duration      `yaml:"stall_after"`
+	Collectors map[Collector]bool `yaml:"collectors"`
+	Limits     Limits             `yaml:"limits"`
 
-	BrokerMetrics   []MetricsEndpoint
-	ConsumerMetrics []string
-	MetricsAuth     MetricsAuth
-	BrokerLogs      []string // globs; "-" is standard input
+	BrokerMetrics   []MetricsEndpoint `yaml:"broker_metrics"`
+	ConsumerMetrics []string          `yaml:"consumer_metrics"`
+	MetricsAuth     MetricsAuth       `yaml:"metrics_auth"`
+	BrokerLogs      []string          `yaml:"broker_logs" config:"path"` // globs; "-" is standard input
 	// ZooKeeper holds connect strings as typed: host:port, comma-separated, with an optional /chroot.
-	ZooKeeper []string
+	ZooKeeper []string `yaml:"zookeeper"`
+}
+
+// Equal reports whether both clusters have the same settings. A secret or certificate that is read
+// from a file counts by its path, so rotating it changes nothing.
+func (c Cluster) Equal(other Cluster) bool {
+	if !c.Topics.equal(other.Topics) || !c.Groups.equal(other.Groups) {
+		return false
+	}
+	c.Topics, c.Groups = other.Topics, other.Groups
+	return reflect.DeepEqual(c, other)
 }
 
 // Collector names a part of a poll that can be switched on or off.
@@ -61,19 +73,27 @@ const (
 )
 
 // Filter picks names by unanchored regular expressions. A nil expression is not applied.
-type Filter struct{ Include, Exclude *regexp.Regexp }
+type Filter struct {
+	Include *regexp.Regexp `yaml:"include"`
+	Exclude *regexp.Regexp `yaml:"exclude"`
+}
 
 // Allows reports whether name passes. Exclusion wins.
 func (f Filter) Allows(name string) bool {
 	return (f.Include == nil || f.Include.MatchString(name)) && (f.Exclude == nil || !f.Exclude.MatchString(name))
 }
 
+func (f Filter) equal(other Filter) bool {
+	same := func(a, b *regexp.Regexp) bool { return a == b || a != nil && b != nil && a.String() == b.String() }
+	return same(f.Include, other.Include) && same(f.Exclude, other.Exclude)
+}
+
 // Limits bound what one cluster can cost.
 type Limits struct {
-	ReplyBytes   int // one Kafka reply or metrics page
-	LogLineBytes int
-	Groups       int
-	Series       int
+	ReplyBytes   int `yaml:"reply_bytes" config:"bytes"` // one Kafka reply or metrics page
+	LogLineBytes int `yaml:"log_line_bytes" config:"bytes"`
+	Groups       int `yaml:"groups"`
+	Series       int `yaml:"series"`
 }
 
 // MetricsEndpoint is one --broker.metrics value.
@@ -85,9 +105,9 @@ type MetricsEndpoint struct {
 
 // MetricsAuth secures JMX and Prometheus-text endpoints.
 type MetricsAuth struct {
-	Username string
-	Password Secret
-	TLS      TLS // applies to jmxs:// and https:// whatever its Enabled says
+	Username string `yaml:"username"`
+	Password Secret `yaml:"password"`
+	TLS      TLS    `yaml:"tls"` // applies to jmxs:// and https:// whatever its Enabled says
 }
 
 // DefaultCluster returns the settings of a cluster for which nothing was given.

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileBytes is far above any config file or CA bundle. It stops a wrong path from filling memory.
+const maxFileBytes = 16 << 20
+
+// readText reads a text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
+func readText(path string) (string, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	return decodeText(data), nil
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB: check the path", path, maxFileBytes>>20)
+	}
+	return data, nil
+}
+
+func decodeText(data []byte) string {
+	var unmarked transform.Transformer = transform.Nop
+	switch { // our files begin with ASCII, so a zero byte gives away UTF-16 that has no mark
+	case len(data) < 2:
+	case data[0] != 0 && data[1] == 0:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case data[0] == 0 && data[1] != 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
+	if err != nil {
+		return string(data)
+	}
+	return string(text)
+}
+
+// isIdentifier reports whether s is a classic label or environment variable name.
+func isIdentifier(s string) bool {
+	for i, r := range s {
+		if r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (i == 0 || r < '0' || r > '9') {
+			return false
+		}
+	}
+	return s != ""
+}
+
+// suggest names the known word that a mistyped one most likely means, or else lists them all.
+func suggest(word string, known []string) string {
+	const longestWord = 64 // bounds the quadratic distance
+	fold := strings.NewReplacer("_", "", "-", "", ".", "").Replace
+	word = fold(strings.ToLower(word[:min(len(word), longestWord)]))
+	known = slices.Sorted(slices.Values(known))
+
+	best, bestDistance := "", max(1, len(word)/3)+1
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(word, fold(strings.ToLower(candidate))); d < bestDistance {
+			best, bestDistance = candidate, d
+		}
+	}
+	if best == "" {
+		var partial []string
+		for _, candidate := range known {
+			if c := fold(strings.ToLower(candidate)); len(word) > 2 && (strings.Contains(word, c) || strings.Contains(c, word)) {
+				partial = append(partial, candidate)
+			}
+		}
+		if len(partial) != 1 {
+			return "use one of " + strings.Join(known, ", ")
+		}
+		best = partial[0]
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}
