@@ -1,0 +1,99 @@
+package mbeans
+
+import "fmt"
+
+// role says which MBeans a node is sure to have, so that only those are reported as filtered out.
+type role struct {
+	broker    bool
+	raft      bool
+	zooKeeper bool
+}
+
+// filter is the setting that decides what an endpoint shows.
+type filter int
+
+const (
+	jmxFilter      filter = iota // the broker's metrics.jmx.include and metrics.jmx.exclude
+	exporterFilter               // jmx_exporter's rule file
+	reporterFilter               // the allow-list of Strimzi's metrics reporter
+)
+
+// beanSet is a set of MBeans that we need, with its spelling in each filter.
+type beanSet struct {
+	what       string
+	missing    func(Node, role) bool
+	objectName string
+	// rule has no name beside it, so jmx_exporter uses its default names, which keep every key.
+	rule      string
+	allowList string
+}
+
+var beanSets = []beanSet{
+	{
+		what: "the fetch-session cache",
+		missing: func(n Node, r role) bool {
+			return r.broker && (!n.Sessions.Known || !n.CachedPartitions.Known || !n.Evictions.Known)
+		},
+		objectName: fetchSessionCache + ",*",
+		rule:       `kafka.server<type=FetchSessionCache, name=\w+><>(Value|Count)`,
+		allowList:  "kafka_server_fetchsessioncache.*",
+	},
+	{
+		what:       "error counts",
+		missing:    func(n Node, _ role) bool { return n.Errors == nil },
+		objectName: requestMetrics + ",name=ErrorsPerSec,*",
+		rule:       `kafka.network<type=RequestMetrics, name=ErrorsPerSec, .+><>Count`,
+		allowList:  "kafka_network_requestmetrics_errorspersec.*",
+	},
+	{
+		what:       "request counts",
+		missing:    func(n Node, _ role) bool { return n.Requests == nil },
+		objectName: requestMetrics + ",name=TotalTimeMs,*",
+		rule:       `kafka.network<type=RequestMetrics, name=TotalTimeMs, .+><>Count`,
+		allowList:  "kafka_network_requestmetrics_requestspersec.*",
+	},
+	{
+		what:       "rebalance counts",
+		missing:    func(n Node, r role) bool { return r.broker && n.Rebalances == nil },
+		objectName: groupCoordinator,
+		rule:       `kafka.server<type=group-coordinator-metrics><>.+-rebalance-count`,
+		allowList:  "kafka_server_group_coordinator_metrics.*",
+	},
+	{
+		what:       "the controller epoch",
+		missing:    func(n Node, r role) bool { return r.raft && (!n.RaftEpoch.Known || !n.RaftLeader.Known) },
+		objectName: raftMetrics,
+		rule:       `kafka.server<type=raft-metrics><>current-(epoch|leader)`,
+		allowList:  "kafka_server_raft.*",
+	},
+	{
+		// A KRaft controller has this meter only from 3.9, so there its absence proves nothing.
+		what:       "unclean elections",
+		missing:    func(n Node, r role) bool { return r.zooKeeper && !n.UncleanElections.Known },
+		objectName: "kafka.controller:type=ControllerStats,*",
+		rule:       `kafka.controller<type=ControllerStats, name=UncleanLeaderElectionsPerSec><>Count`,
+		allowList:  "kafka_controller_controllerstats.*",
+	},
+}
+
+func hiddenFrom(n Node, r role, f filter) []Hidden {
+	var hidden []Hidden
+	for _, set := range beanSets {
+		if set.missing(n, r) {
+			hidden = append(hidden, Hidden{What: set.what, Fix: set.fix(f)})
+		}
+	}
+	return hidden
+}
+
+func (s beanSet) fix(f filter) string {
+	switch f {
+	case exporterFilter:
+		return fmt.Sprintf("in jmx_exporter's file, add to rules: - pattern: '%s' and, if it has includeObjectNames "+
+			"or whitelistObjectNames, to that list: - '%s'", s.rule, s.objectName)
+	case reporterFilter:
+		return fmt.Sprintf("add to the Strimzi metrics reporter's allowList: - '%s'", s.allowList)
+	default:
+		return "let " + s.objectName + " through the broker's metrics.jmx.include and metrics.jmx.exclude"
+	}
+}

@@ -1,0 +1,129 @@
+package mbeans
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/epochwatch/epochwatch/internal/jmx"
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+const requestMetrics = "kafka.network:type=RequestMetrics"
+
+var (
+	errNoNodeBeans = errors.New("the JVM has no MBeans of a Kafka broker or controller: " +
+		"it is starting or stopping, or this is the JMX port of another program")
+	errNoConsumerBeans = errors.New("the JVM has no MBeans of a Kafka consumer: " +
+		"none is open, its JMX reporter is off, or this is the JMX port of another program")
+)
+
+// jmxSource reads in two round trips: one for the names that vary, one for the values.
+// It leaves alone the per-topic and per-partition MBeans, which are what makes a full scrape dear.
+type jmxSource struct{ client *jmx.Client }
+
+func (s *jmxSource) Close() error { return s.client.Close() }
+
+func (s *jmxSource) ReadNode(ctx context.Context) (Node, error) {
+	names, err := s.client.Query(ctx, "kafka.server:type=app-info,id=*", requestMetrics+",name=ErrorsPerSec,*")
+	if err != nil {
+		return Node{}, err
+	}
+	appInfos, errorMeters := names[0], names[1]
+
+	var r nodeReading
+	var p plan
+	for _, a := range nodeAttributes {
+		p.number(jmx.Name(a.bean), a.attribute, func(v float64) { a.set(&r, v) })
+	}
+	for _, request := range countedRequests {
+		// This histogram exists from start-up, whereas RequestsPerSec appears version by version.
+		bean := jmx.Name(requestMetrics + ",name=TotalTimeMs,request=" + request)
+		p.number(bean, "Count", func(v float64) { put(&r.Requests, request, v) })
+	}
+	for _, bean := range errorMeters {
+		if key := (RequestError{bean.Key("request"), bean.Key("error")}); key.Error != noError {
+			p.number(bean, "Count", func(v float64) { put(&r.Errors, key, v) })
+		}
+	}
+	for _, bean := range appInfos {
+		if id, err := strconv.ParseInt(bean.Key("id"), 10, 32); err == nil {
+			r.ID = opt.Of(int32(id))
+			p.number(bean, "StartTimeMs", r.setStartTime)
+			p.add(bean, "Version", func(v jmx.Value) { r.Version = v.Text })
+		}
+	}
+	found, err := p.run(ctx, s.client)
+	if err != nil {
+		return Node{}, err
+	}
+	if !found {
+		return Node{}, errNoNodeBeans
+	}
+
+	// Every answer marks an error meter, if only NONE. Requests without any meter mean that the meters are filtered out.
+	if r.Errors == nil && (len(errorMeters) > 0 || r.Requests != nil && r.Requests["Fetch"] == 0) {
+		r.Errors = map[RequestError]float64{}
+	}
+	if r.brokerState == opt.Of[float64](brokerRunning) {
+		r.Hidden = hiddenFrom(r.Node, role{broker: true}, jmxFilter)
+	}
+	return r.Node, nil
+}
+
+func (s *jmxSource) ReadConsumers(ctx context.Context) ([]Consumer, error) {
+	patterns := make([]jmx.Name, len(consumerAttributes))
+	for i, a := range consumerAttributes {
+		patterns[i] = jmx.Name("kafka.consumer:type=" + a.beanType + ",client-id=*")
+	}
+	names, err := s.client.Query(ctx, patterns...)
+	if err != nil {
+		return nil, err
+	}
+	r := consumerReading{}
+	var p plan
+	for i, a := range consumerAttributes {
+		for _, bean := range names[i] {
+			p.number(bean, a.attribute, func(v float64) { r.set(bean.Key("client-id"), a, v) })
+		}
+	}
+	found, err := p.run(ctx, s.client)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, errNoConsumerBeans
+	}
+	return r.sorted(), nil
+}
+
+// plan lists attributes to read together, each with what to do if it exists.
+type plan struct {
+	attributes []jmx.Attribute
+	uses       []func(jmx.Value)
+}
+
+func (p *plan) add(bean jmx.Name, attribute string, use func(jmx.Value)) {
+	p.attributes = append(p.attributes, jmx.Attribute{Bean: bean, Name: attribute})
+	p.uses = append(p.uses, use)
+}
+
+func (p *plan) number(bean jmx.Name, attribute string, use func(float64)) {
+	p.add(bean, attribute, func(v jmx.Value) {
+		if v.IsNumber && isFinite(v.Number) {
+			use(v.Number)
+		}
+	})
+}
+
+// run reports whether any of the attributes exists.
+func (p *plan) run(ctx context.Context, client *jmx.Client) (found bool, err error) {
+	values, err := client.Read(ctx, p.attributes...)
+	for i, v := range values {
+		if v != (jmx.Value{}) {
+			found = true
+			p.uses[i](v)
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,193 @@
+package mbeans
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+// Squashed beginnings of names.
+const (
+	requestsPrefix = "kafkanetworkrequestmetrics"
+	appInfoPrefix  = "kafkaserverapp" // of app-info: jmx_exporter 1.x drops a final _info
+	processStart   = "processstarttimeseconds"
+)
+
+var errNoNodeSeries = errors.New("the page has no metrics of a Kafka broker or controller: the JVM is starting, " +
+	"its rules drop them all, or this is another exporter (on Amazon MSK use port 11001)")
+
+// nodePage builds a Node from Prometheus text.
+type nodePage struct {
+	nodeReading
+	attributes map[string]nodeAttribute // by stem
+	prefixes   []string                 // of the families that hold them
+
+	// byVersion holds RequestsPerSec, which stands in where TotalTimeMs is not shown.
+	byVersion    map[requestVersion]float64
+	fetchMetered bool // whether an error meter of Fetch was shown, if only NONE
+	processStart float64
+
+	saw evidence
+}
+
+type requestVersion struct{ request, version string }
+
+// evidence is what a page gives away about its node and its exporter.
+type evidence struct {
+	kafka, broker, controller, zooKeeper bool
+	jmxExporter, reporterNames           bool
+}
+
+func newNodePage() *nodePage {
+	p := &nodePage{attributes: map[string]nodeAttribute{}, prefixes: []string{appInfoPrefix, processStart}}
+	for _, a := range nodeAttributes {
+		p.attributes[attributeStem(a.bean, a.attribute)] = a
+		p.prefixes = append(p.prefixes, typePrefix(a.bean))
+	}
+	return p
+}
+
+func (p *nodePage) wants(family string) bool {
+	p.saw.family(family)
+	if rest, ok := strings.CutPrefix(family, requestsPrefix); ok {
+		return stem(rest) == "" || hasAnyPrefix(rest, "errors", "requests", "totaltimems")
+	}
+	return hasAnyPrefix(family, p.prefixes...)
+}
+
+func (p *nodePage) add(family string, s sample) {
+	if strings.HasPrefix(family, appInfoPrefix) {
+		p.addAppInfo(family, s)
+		return
+	}
+	name := sampleStem(family, s)
+	if a, ok := p.attributes[name]; ok {
+		a.set(&p.nodeReading, s.value)
+	} else if meter, ok := strings.CutPrefix(name, requestsPrefix); ok && s.labels["request"] != "" {
+		p.addRequestMeter(meter, s)
+	} else if name == processStart {
+		p.processStart = s.value
+	}
+}
+
+func (p *nodePage) addAppInfo(family string, s sample) {
+	if id, err := strconv.ParseInt(s.labels["id"], 10, 32); err == nil {
+		p.ID = opt.Of(int32(id))
+	}
+	if version := s.labels["version"]; version != "" {
+		p.Version = version
+	}
+	// A rule that puts the time in a label gives the sample the value 1.
+	if strings.HasSuffix(family, "starttimems") && s.value > 1 {
+		p.setStartTime(s.value)
+	}
+}
+
+func (p *nodePage) addRequestMeter(meter string, s sample) {
+	request := s.labels["request"]
+	p.saw.request(request)
+	switch meter {
+	case "totaltimems":
+		if slices.Contains(countedRequests, request) {
+			put(&p.Requests, request, s.value)
+		}
+	case "requests":
+		put(&p.byVersion, requestVersion{request, s.labels["version"]}, s.value)
+	case "errors":
+		name := s.labels["error"]
+		if name == "" {
+			return
+		}
+		p.fetchMetered = p.fetchMetered || request == "Fetch"
+		// NONE is deleted at the end. Until then it shows that the endpoint lets error meters through.
+		put(&p.Errors, RequestError{request, name}, s.value)
+	}
+}
+
+func (p *nodePage) node() (Node, error) {
+	if !p.saw.kafka {
+		return Node{}, errNoNodeSeries
+	}
+	p.finishRequests()
+	p.finishErrors()
+	if !p.StartTime.Known {
+		p.setStartTime(p.processStart * 1000)
+	}
+	// MBeans come and go while a broker starts and stops, and no filter is to blame.
+	if state, known := p.brokerState.Get(); !known || state == brokerRunning {
+		p.Hidden = hiddenFrom(p.Node, p.saw.role(), p.saw.filter())
+	}
+	return p.Node, nil
+}
+
+// finishRequests falls back on RequestsPerSec. Kafka creates those meters on first use, so a missing one is 0.
+func (p *nodePage) finishRequests() {
+	if p.byVersion == nil {
+		return
+	}
+	sums := map[string]float64{}
+	for key, count := range p.byVersion {
+		sums[key.request] += count
+	}
+	// TotalTimeMs of Heartbeat suggests that all of these histograms are shown, and so which requests the node has.
+	_, complete := p.Requests["Heartbeat"]
+	for _, request := range countedRequests {
+		_, shown := p.Requests[request]
+		if !shown && (sums[request] > 0 || request == "Fetch" || !complete && p.saw.role().broker) {
+			put(&p.Requests, request, sums[request])
+		}
+	}
+}
+
+func (p *nodePage) finishErrors() {
+	showsSuccesses := false
+	for key := range p.Errors {
+		if key.Error == noError {
+			showsSuccesses = true
+			delete(p.Errors, key)
+		}
+	}
+	// Fetches without a meter, where other requests have theirs: the filter picks by request, and zero would be a guess.
+	if showsSuccesses && !p.fetchMetered && p.Requests["Fetch"] > 0 {
+		p.Errors = nil
+	}
+}
+
+func (e *evidence) family(name string) {
+	mark := func(seen *bool, prefixes ...string) { *seen = *seen || hasAnyPrefix(name, prefixes...) }
+	mark(&e.broker, "kafkaserverreplicamanager", "kafkaserverfetchsessioncache", "kafkaservergroupcoordinator",
+		"kafkacoordinator", "kafkaclusterpartition")
+	mark(&e.controller, "kafkacontrollerkafkacontroller", "kafkacontrollercontrollerstats")
+	mark(&e.zooKeeper, "kafkaserversessionexpirelistener", "kafkaserverzookeeperclientmetrics",
+		"kafkacontrollerkafkacontrollercontrollerstate", "kafkacontrollercontrollerchannelmanager")
+	mark(&e.kafka, "kafkaserver", "kafkanetwork", "kafkalog")
+	e.kafka = e.kafka || e.broker || e.controller || e.zooKeeper
+	mark(&e.jmxExporter, "jmxscrape", "jmxexporter", "jmxconfig")
+	e.reporterNames = e.reporterNames || strings.HasSuffix(name, "persectotal")
+}
+
+func (e *evidence) request(name string) {
+	switch name {
+	case "Produce", "Heartbeat", "ListOffsets", "ListGroups":
+		e.broker = true
+	case "BrokerHeartbeat":
+		e.controller = true
+	case "UpdateMetadata", "LeaderAndIsr":
+		e.zooKeeper = true
+	}
+}
+
+// role takes a node for a KRaft broker unless the page shows otherwise.
+func (e *evidence) role() role {
+	return role{broker: e.broker || e.zooKeeper || !e.controller, raft: !e.zooKeeper, zooKeeper: e.zooKeeper}
+}
+
+func (e *evidence) filter() filter {
+	if e.reporterNames && !e.jmxExporter {
+		return reporterFilter
+	}
+	return exporterFilter
+}
