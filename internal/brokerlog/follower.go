@@ -1,36 +1,129 @@
-// Package brokerlog follows broker logs and reports why group members left.
+// Package brokerlog follows broker logs and reports why group members left. Only the log says why.
 package brokerlog
 
 import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// Departure is one member's removal from a group.
+const (
+	// scanInterval is short so that little is lost when a file is truncated or renamed out of sight.
+	scanInterval = time.Second
+	// drainWait bounds what a hung file system or a huge backlog can cost a poll.
+	drainWait = time.Second
+)
+
+// Departure is one member's removal from a group. A KIP-848 member keeps its id, so it can depart again.
 type Departure struct {
 	Group, Member string
 	Reason        snapshot.Reason
-	LoggedAt      time.Time
+	// LoggedAt is the line's own stamp, or zero. Its time zone may be unknown: compare it only with other lines'.
+	LoggedAt time.Time
 }
 
 // Batch is what came since the last Drain.
 type Batch struct {
 	Departures []Departure
-	LongLines  int
-	Dropped    int
-	Err        error
-	Reading    bool
+	// LongLines were skipped for their length, and Dropped departures for lack of room.
+	LongLines, Dropped int
+	// Err says why some source is not being read now.
+	Err error
+	// Reading is true while at least one source is being read.
+	Reading bool
 }
 
 // Follower reads broker logs in the background.
-type Follower struct{}
+type Follower struct {
+	pipe    *Pipe // nil unless followed
+	scanNow chan chan struct{}
+	stop    context.CancelFunc
+	stopped <-chan struct{}
 
-// Follow starts reading the files that match globs. "-" is stdin.
-func Follow(globs []string, stdin *Pipe, maxLineBytes int) *Follower { return &Follower{} }
+	mu        sync.Mutex
+	fromFiles harvest
+	ledger    *ledger
+}
 
-// Drain returns what came since the last call.
-func (f *Follower) Drain() Batch { return Batch{} }
+// Follow starts reading the files that match globs, from their ends. The glob "-" is stdin.
+func Follow(globs []string, stdin *Pipe, maxLineBytes int) *Follower {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &Follower{scanNow: make(chan chan struct{}), stop: stop, stopped: ctx.Done(), ledger: newLedger()}
+	if slices.Contains(globs, "-") {
+		if f.pipe = stdin; stdin == nil {
+			f.pipe = &Pipe{err: errors.New("standard input is not available to this command: give --broker.log a file")}
+		}
+		f.pipe.start(maxLineBytes)
+	}
+	globs = slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" })
+	files := newFileSet(globs, maxLineBytes, time.Now())
+	f.fromFiles = files.scan(ctx, time.Now())
+	go f.run(ctx, files)
+	return f
+}
 
-// Close stops reading.
-func (f *Follower) Close() {}
+func (f *Follower) run(ctx context.Context, files *fileSet) {
+	defer files.close()
+	ticker := time.NewTicker(scanInterval)
+	defer ticker.Stop()
+	for {
+		var done chan struct{}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case done = <-f.scanNow:
+		}
+		found := files.scan(ctx, time.Now())
+		f.mu.Lock()
+		f.fromFiles.reading, f.fromFiles.err = false, nil
+		f.fromFiles.merge(found)
+		f.mu.Unlock()
+		if done != nil {
+			close(done)
+		}
+	}
+}
+
+// Drain returns what came since the last call. It first reads every file to its end.
+func (f *Follower) Drain() Batch {
+	f.awaitScan()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	select {
+	case <-f.stopped:
+		return Batch{} // the pipe now belongs to the next follower
+	default:
+	}
+	all := f.fromFiles
+	f.fromFiles = harvest{reading: all.reading, err: all.err}
+	if f.pipe != nil {
+		all.merge(f.pipe.take())
+	}
+	return Batch{
+		Departures: f.ledger.settle(all.entries),
+		LongLines:  all.longLines, Dropped: all.dropped, Err: all.err, Reading: all.reading,
+	}
+}
+
+func (f *Follower) awaitScan() {
+	timeout := time.After(drainWait)
+	done := make(chan struct{})
+	for request := f.scanNow; ; request = nil {
+		select {
+		case request <- done:
+			continue
+		case <-done:
+		case <-timeout:
+		case <-f.stopped:
+		}
+		return
+	}
+}
+
+// Close stops reading files, and returns at once. Lines on the pipe wait for the next Follower.
+func (f *Follower) Close() { f.stop() }
