@@ -26,7 +26,12 @@ func Mechanism(settings config.SASL) (sasl.Mechanism, error) {
 		return nil, err
 	}
 	switch name {
-	//MORE
+	case config.OAuthBearer:
+		return newBearer(clientCredentials{settings}.token, settings.OAuth.Extensions), nil
+	case config.AWSIAM:
+		return newBearer(iam{settings.AWS}.token, nil), nil
+	case config.GSSAPI:
+		return newKerberos(settings)
 	default:
 		return passwordLogin{name, settings.Username, settings.Password}, nil
 	}

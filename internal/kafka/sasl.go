@@ -39,6 +39,12 @@ func (s *session) authenticate(ctx context.Context, mechanism sasl.Mechanism) er
 	}
 	for range maxLoginSteps {
 		reply, err := s.sendToken(ctx, token)
+		if errors.Is(err, SASLAuthenticationFailed) {
+			if cache, ok := steps.(interface{ Refused() }); ok {
+				cache.Refused() // or the same token would be sent again
+			}
+			return fmt.Errorf("%w: %s", err, loginAdvice(mechanism.Name()))
+		}
 		if err != nil {
 			return err
 		}
@@ -55,6 +61,18 @@ func (s *session) authenticate(ctx context.Context, mechanism sasl.Mechanism) er
 		}
 	}
 	return errors.New("the broker never finished the exchange")
+}
+
+func loginAdvice(mechanism string) string {
+	switch mechanism {
+	case "OAUTHBEARER":
+		return "the broker refused the token: check its audience, issuer and scopes, or the IAM policy"
+	case "GSSAPI":
+		return "the broker refused the ticket: check the service name, both clocks, and that the broker's keytab is current"
+	case "PLAIN":
+		return "check the user name and password"
+	}
+	return "check the user name and password, and that the user has " + mechanism + " credentials"
 }
 
 func (s *session) handshake(ctx context.Context, mechanism string) error {
