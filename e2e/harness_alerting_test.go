@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/epochwatch/epochwatch/internal/lab"
+)
+
+// programPath returns the path of prometheus, promtool, alertmanager or amtool.
+func programPath(t testing.TB, name string) string {
+	t.Helper()
+	needsLab(t)
+	return try(lab.Program(t.Context(), os.Stderr, name))(t)
+}
+
+func startPrometheus(t testing.TB, options lab.PrometheusOptions) *lab.Prometheus {
+	t.Helper()
+	needsLab(t)
+	options.Progress = os.Stderr
+	prometheus := try(lab.StartPrometheus(t.Context(), options))(t)
+	t.Cleanup(prometheus.Close)
+	return prometheus
+}
+
+func startAlertmanager(t testing.TB, options lab.AlertmanagerOptions) *lab.Alertmanager {
+	t.Helper()
+	needsLab(t)
+	options.Progress = os.Stderr
+	alertmanager := try(lab.StartAlertmanager(t.Context(), options))(t)
+	t.Cleanup(alertmanager.Close)
+	return alertmanager
+}
+
+func startWebhook(t testing.TB) *lab.Webhook {
+	webhook := lab.StartWebhook()
+	t.Cleanup(webhook.Close)
+	return webhook
+}
+
+// waitNotification waits until the webhook has heard that an alert is "firing" or "resolved".
+func waitNotification(t testing.TB, webhook *lab.Webhook, alertname, status string) lab.Notification {
+	t.Helper()
+	eventuallyWithin(t, 2*waitLimit, alertname+" to be "+status, func() error {
+		if len(webhook.Find(alertname, status)) > 0 {
+			return nil
+		}
+		var heard []string
+		for _, n := range webhook.Received() {
+			heard = append(heard, n.Labels["alertname"]+" "+n.Status)
+		}
+		return fmt.Errorf("the webhook has heard only %q", heard)
+	})
+	return webhook.Find(alertname, status)[0]
+}
