@@ -20,7 +20,13 @@ var (
 
 // jmxSource reads in two round trips: one for the names that vary, one for the values.
 // It leaves alone the per-topic and per-partition MBeans, which are what makes a full scrape dear.
-type jmxSource struct{ client *jmx.Client }
+type jmxSource struct{ client jmxClient }
+
+type jmxClient interface {
+	Query(ctx context.Context, patterns ...jmx.Name) ([][]jmx.Name, error)
+	Read(ctx context.Context, attributes ...jmx.Attribute) ([]jmx.Value, error)
+	Close() error
+}
 
 func (s *jmxSource) Close() error { return s.client.Close() }
 
@@ -117,7 +123,7 @@ func (p *plan) number(bean jmx.Name, attribute string, use func(float64)) {
 }
 
 // run reports whether any of the attributes exists.
-func (p *plan) run(ctx context.Context, client *jmx.Client) (found bool, err error) {
+func (p *plan) run(ctx context.Context, client jmxClient) (found bool, err error) {
 	values, err := client.Read(ctx, p.attributes...)
 	for i, v := range values {
 		if v != (jmx.Value{}) {
