@@ -88,7 +88,7 @@ func (s *httpSource) scrape(ctx context.Context, p page) error {
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
-		return explainRequest(err)
+		return s.explainRequest(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
@@ -100,8 +100,7 @@ func (s *httpSource) scrape(ctx context.Context, p page) error {
 	return explainBody(scanText(&boundedReader{r: response.Body, limit: s.options.MaxBytes}, p))
 }
 
-func explainRequest(err error) error {
-	const plainHint = "for a JMX port use jmx://, and for TLS https://"
+func (s *httpSource) explainRequest(err error) error {
 	var settings settingsError
 	if errors.As(err, &settings) {
 		return settings.error
@@ -113,9 +112,12 @@ func explainRequest(err error) error {
 		return fmt.Errorf("%w; check that the JVM is running, with its metrics endpoint on it", explained)
 	case errors.Is(explained, netfault.ErrNotTLS), errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w: use http:// in place of https://", netfault.ErrNotTLS)
+	case errors.Is(explained, netfault.ErrTimeout) && strings.HasPrefix(s.url, "https:"):
+		// The JDK's HTTP server takes a TLS handshake for the start of a long request line.
+		return fmt.Errorf("%w, or the port needs http:// in place of https://", explained)
 	case errors.Is(explained, netfault.ErrClosed), errors.As(explained, &unexplained):
 		// net/http would quote the URL and the bytes that it could not parse.
-		return errors.New("the port hangs up or does not speak HTTP: check that it is the metrics port; " + plainHint)
+		return errors.New("the port hangs up or does not speak HTTP: check that it is the metrics port; for a JMX port use jmx://, and for TLS https://")
 	}
 	return explained
 }

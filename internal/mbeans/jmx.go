@@ -3,6 +3,8 @@ package mbeans
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/epochwatch/epochwatch/internal/jmx"
@@ -68,7 +70,8 @@ func (s *jmxSource) ReadNode(ctx context.Context) (Node, error) {
 	}
 
 	// Every answer marks an error meter, if only NONE. Requests without any meter mean that the meters are filtered out.
-	if r.Errors == nil && (len(errorMeters) > 0 || r.Requests != nil && r.Requests["Fetch"] == 0) {
+	idle := r.Requests != nil && slices.Max(slices.Collect(maps.Values(r.Requests))) == 0
+	if r.Errors == nil && (len(errorMeters) > 0 || idle) {
 		r.Errors = map[RequestError]float64{}
 	}
 	if r.brokerState == opt.Of[float64](brokerRunning) {
