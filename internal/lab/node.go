@@ -95,7 +95,7 @@ func (n *Node) launch() error {
 	if err := n.writeFiles(n.cluster.options.LogLayout); err != nil {
 		return err
 	}
-	client, err := newClient([]string{cmp.Or(n.Addr, n.Listener(controllerListener))})
+	client, err := kgo.NewClient(clientOptions([]string{cmp.Or(n.Addr, n.Listener(controllerListener))})...)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 
 const clientID = "epochwatch-lab"
 
-func newClient(seeds []string, extra ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
+func clientOptions(seeds []string, extra ...kgo.Opt) []kgo.Opt {
+	return append([]kgo.Opt{
 		kgo.SeedBrokers(seeds...),
 		kgo.ClientID(clientID),
 		kgo.DisableClientMetrics(),
@@ -20,7 +20,7 @@ func newClient(seeds []string, extra ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RequestTimeoutOverhead(time.Minute),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryInterval }),
-	}, extra...)...)
+	}, extra...)
 }
 
 // Client returns a franz-go client of the cluster, for kadm among others. The caller closes it.
@@ -29,7 +29,7 @@ func (c *Cluster) Client(options ...kgo.Opt) (*kgo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newClient([]string{n.Addr}, options...)
+	return kgo.NewClient(clientOptions([]string{n.Addr}, options...)...)
 }
 
 // Request sends one request to this very broker, without retries. It makes the node a kmsg.Requestor.

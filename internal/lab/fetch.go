@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The session epochs that have a meaning of their own.
+const (
+	openEpoch  int32 = 0
+	closeEpoch int32 = -1
+)
+
+// newFetch builds a consumer's fetch that the broker answers at once. Each partition claims its LeaderEpoch.
+func newFetch(sessionID, sessionEpoch int32, partitions ...Partition) *kmsg.FetchRequest {
+	request := kmsg.NewPtrFetchRequest()
+	request.ReplicaID, request.SessionID, request.SessionEpoch, request.MaxBytes = -1, sessionID, sessionEpoch, 1
+	for _, p := range partitions {
+		wanted := kmsg.NewFetchRequestTopicPartition()
+		wanted.Partition, wanted.CurrentLeaderEpoch, wanted.PartitionMaxBytes = p.Index, p.LeaderEpoch, 1
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{
+			Topic: p.Topic, TopicID: p.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted},
+		})
+	}
+	return request
+}
+
+// provoke sends a fetch count times, and checks that each answer carries the wanted error.
+func (n *Node) provoke(ctx context.Context, request *kmsg.FetchRequest, want *kerr.Error, count int) error {
+	for range count {
+		response, err := request.RequestWith(ctx, n)
+		if err != nil {
+			return err
+		}
+		code := response.ErrorCode
+		if code == 0 && len(response.Topics) > 0 {
+			code = response.Topics[0].Partitions[0].ErrorCode
+		}
+		if code != want.Code {
+			return fmt.Errorf("broker %d answered with error code %d, not %s", n.ID, code, want.Message)
+		}
+	}
+	return nil
+}
+
+// SessionNotFound makes the broker answer FETCH_SESSION_ID_NOT_FOUND (70) exactly count times.
+func (n *Node) SessionNotFound(ctx context.Context, count int) error {
+	// Ids are random among 2^31, so this one is as good as never in use, and it needs no free slot.
+	const unusedID = 1
+	return n.provoke(ctx, newFetch(unusedID, 1), kerr.FetchSessionIDNotFound, count)
+}
+
+// InvalidSessionEpoch makes the broker answer INVALID_FETCH_SESSION_EPOCH (71) exactly count times.
+func (n *Node) InvalidSessionEpoch(ctx context.Context, count int) error {
+	id, err := n.openSession(ctx, newFetch(0, openEpoch))
+	if err != nil {
+		return err
+	}
+	const wrongEpoch = 5 // The broker expects 1.
+	defer func() { _ = n.closeSession(ctx, id) }()
+	return n.provoke(ctx, newFetch(id, wrongEpoch), kerr.InvalidFetchSessionEpoch, count)
+}
+
+// FencedLeaderEpoch makes a partition's leader answer a fetch with FENCED_LEADER_EPOCH (74) exactly count times.
+func (c *Cluster) FencedLeaderEpoch(ctx context.Context, topic string, partition int32, count int) error {
+	p, leader, err := c.leaderOf(ctx, topic, partition)
+	if err != nil {
+		return err
+	}
+	if p.LeaderEpoch--; p.LeaderEpoch == noEpoch {
+		p.LeaderEpoch-- // Every value but -1 is compared, so even epoch 0 has an older one.
+	}
+	return leader.provoke(ctx, newFetch(0, closeEpoch, p), kerr.FencedLeaderEpoch, count)
+}
+
+// UnknownLeaderEpoch makes a partition's leader answer a fetch with UNKNOWN_LEADER_EPOCH (75) exactly count times.
+func (c *Cluster) UnknownLeaderEpoch(ctx context.Context, topic string, partition int32, count int) error {
+	p, leader, err := c.leaderOf(ctx, topic, partition)
+	if err != nil {
+		return err
+	}
+	p.LeaderEpoch++
+	return leader.provoke(ctx, newFetch(0, closeEpoch, p), kerr.UnknownLeaderEpoch, count)
+}
