@@ -92,7 +92,11 @@ func (c *Cluster) finishServers(cluster place) {
 	at, typed := cluster.key("servers"), c.Servers
 	c.Servers = nil
 	for i, item := range typed {
-		for _, text := range splitList([]string{item}) {
+		texts := []string{item}
+		if !strings.Contains(item, "@") { // or a part of a password would be quoted as an address
+			texts = splitList(texts)
+		}
+		for _, text := range texts {
 			address, protocol, err := parseServer(text)
 			switch {
 			case err != nil:

@@ -156,6 +156,10 @@ func (d *decoder) decodeStruct(at place, node *yaml.Node, v reflect.Value) {
 	for _, e := range d.entries(at, node, 0) {
 		f, known := fields[e.key.Value]
 		switch {
+		case !known && node.Style == yaml.FlowStyle && e.value.Kind == yaml.ScalarNode && e.value.Value == "" && !strings.Contains(e.key.Value, ":"):
+			// In {password: ab,cd}, YAML takes the end of the secret for a key.
+			d.record(at, e.key)
+			at.failf("an item has no value: put quotes around a value that holds a comma")
 		case !known:
 			d.unknownKey(at, e.key, keys)
 		case f.secret != nil:

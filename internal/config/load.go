@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -73,6 +74,12 @@ func (f *Flags) build(root place, top *yaml.Node) (Config, error) {
 	if err := root.err(); err != nil {
 		return Config{}, err
 	}
+	// Constant labels tell clusters apart, so alerts must keep them.
+	for _, c := range cfg.Clusters {
+		cfg.Alerting.KeepLabels = slices.AppendSeq(cfg.Alerting.KeepLabels, maps.Keys(c.Labels))
+	}
+	slices.Sort(cfg.Alerting.KeepLabels)
+	cfg.Alerting.KeepLabels = slices.Compact(cfg.Alerting.KeepLabels)
 	return cfg, nil
 }
 

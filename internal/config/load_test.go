@@ -1,0 +1,298 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/epochwatch/epochwatch/internal/auth/authtest"
+	"github.com/epochwatch/epochwatch/internal/config"
+)
+
+func parse(args ...string) (*config.Flags, error) {
+	app := kingpin.New("epochwatch", "")
+	flags := config.RegisterFlags(app)
+	_, err := app.Parse(config.NormalizeArgs(app, args))
+	return flags, err
+}
+
+func load(args ...string) (config.Config, error) {
+	flags, err := parse(args...)
+	if err != nil {
+		return config.Config{}, err
+	}
+	return flags.Load()
+}
+
+func mustLoad(t *testing.T, args ...string) config.Config {
+	t.Helper()
+	cfg, err := load(args...)
+	if err != nil {
+		t.Fatalf("%q: %v", args, err)
+	}
+	return cfg
+}
+
+// file writes a config file and returns its flag.
+func file(t *testing.T, text string) string {
+	t.Helper()
+	return "--config.file=" + authtest.Write(t, filepath.Join(t.TempDir(), "c.yml"), text)
+}
+
+// wantError checks that err holds each wanted text. Every secret in these tests contains "hunter".
+func wantError(t *testing.T, err error, wants ...string) {
+	t.Helper()
+	if err == nil {
+		t.Errorf("no error, want %q", wants)
+		return
+	}
+	for _, want := range wants {
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("the error lacks %q:\n%v", want, err)
+		}
+	}
+	if strings.Contains(err.Error(), "hunter") {
+		t.Errorf("the error holds a secret:\n%v", err)
+	}
+}
+
+func wantCluster(t *testing.T, got, want config.Cluster) {
+	t.Helper()
+	if !got.Equal(want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestFileWithEveryClusterKey(t *testing.T) {
+	ca := authtest.NewAuthority(t, "ca")
+	dir := filepath.Dir(ca.File)
+	t.Setenv("JMX_PASSWORD", "jmx")
+	authtest.Write(t, filepath.Join(dir, "password"), "x")
+	cfg := mustLoad(t, "--config.file", authtest.Write(t, filepath.Join(dir, "c.yml"), `
+clusters:
+  - name: prod
+    labels: {env: prod, shard: 007}
+    servers: SASL_SSL://a:9093, b
+    tls: {ca_file: ca.crt, server_name: kafka}
+    sasl: {mechanism: scram-sha512, username: me, password_file: password}
+    poll_interval: 1m
+    topics: {include: ^a, exclude: b$}
+    groups: {exclude: c}
+    show_all_offsets: no
+    partition_series: false
+    stall_after: 1d
+    collectors: {offsets-topic: true, lag: false}
+    limits: {reply_bytes: 1GiB, log_line_bytes: 64Ki, groups: 10_000, series: 1e+06}
+    broker_metrics: ["jmx://{host}:9999", "100=https://c/metrics?a=b"]
+    consumer_metrics: jmx://app:9010
+    metrics_auth: {username: jmx, password_env: JMX_PASSWORD}
+    broker_logs: [logs/*.log, "-"]
+    zookeeper: "z1, z2:2182/kafka"
+`))
+	want := config.DefaultCluster()
+	want.Name, want.Labels = "prod", map[string]string{"env": "prod", "shard": "007"}
+	want.Servers = []string{"a:9093", "b:9092"}
+	want.TLS = config.TLS{Enabled: true, CAFile: ca.File, ServerName: "kafka"}
+	want.SASL = config.SASL{Mechanism: config.ScramSHA512, Username: "me", Password: config.SecretFile(filepath.Join(dir, "password"))}
+	want.PollInterval, want.PollTimeout, want.StallAfter = time.Minute, 40*time.Second, 24*time.Hour
+	want.Topics = config.Filter{Include: regexp.MustCompile("^a"), Exclude: regexp.MustCompile("b$")}
+	want.Groups.Exclude = regexp.MustCompile("c")
+	want.ShowAllOffsets, want.PartitionSeries = false, false
+	want.Collectors[config.OffsetsTopic], want.Collectors[config.Lag] = true, false
+	want.Limits = config.Limits{ReplyBytes: 1 << 30, LogLineBytes: 64 << 10, Groups: 10_000, Series: 1_000_000}
+	want.BrokerMetrics = []config.MetricsEndpoint{{URL: "jmx://{host}:9999"}, {Node: new(int32(100)), URL: "https://c/metrics?a=b"}}
+	want.ConsumerMetrics = []string{"jmx://app:9010"}
+	want.MetricsAuth = config.MetricsAuth{Username: "jmx", Password: config.SecretEnv("JMX_PASSWORD")}
+	want.BrokerLogs = []string{filepath.Join(dir, "logs/*.log"), "-"}
+	want.ZooKeeper = []string{"z1:2181,z2:2182/kafka"}
+	wantCluster(t, cfg.Clusters[0], want)
+}
+
+func TestFlagsAreDefaultsForTheFilesClusters(t *testing.T) {
+	cfg := mustLoad(t, "--poll.interval=30s", "--kafka.labels=dc=1", "--collector.session-probe", "--no-tls.enabled", file(t, `
+clusters:
+  - &first {name: a, servers: a, stall_after: 5m}
+  - {<<: *first, name: b, poll_interval: 3s, labels: {team: x}, collectors: {session-probe: false}}
+`))
+	a := config.DefaultCluster()
+	a.Name, a.Servers, a.StallAfter, a.Labels = "a", []string{"a:9092"}, 5*time.Minute, map[string]string{"dc": "1"}
+	b := a
+	b.Name, b.PollInterval, b.PollTimeout, b.Labels = "b", 3*time.Second, 2*time.Second, map[string]string{"dc": "1", "team": "x"}
+	wantCluster(t, cfg.Clusters[1], b)
+	a.PollInterval, a.PollTimeout, a.Collectors[config.SessionProbe] = 30*time.Second, 20*time.Second, true
+	wantCluster(t, cfg.Clusters[0], a)
+	if diff := cmp.Diff([]string{"dc", "team"}, cfg.Alerting.KeepLabels); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestConnectionFlagsNeverReachTheFilesClusters(t *testing.T) {
+	_, err := load("--kafka.server=x", "--sasl.enabled", "--sasl.password=hunter2", file(t, "clusters: [{servers: a}]"))
+	wantError(t, err, "--kafka.server cannot be combined", "--sasl.enabled cannot", "--sasl.password cannot")
+}
+
+func TestFileWithOnlyAlerting(t *testing.T) {
+	cfg := mustLoad(t, "--kafka.server=k", "--alertmanager.url=http://me:hunter%402@b:9093,http://a:9093", "--web.external-url=https://e/w/",
+		file(t, "alerting: {alertmanagers: [{url: 'http://a:9093'}], rules: {KafkaUnreachable: {for: 0s, threshold: 0.5}}}"))
+	if got := cfg.Clusters[0].Servers; len(cfg.Clusters) != 1 || got[0] != "k:9092" {
+		t.Errorf("watches %v", got)
+	}
+	want := config.DefaultAlerting()
+	want.RunbookURL = "https://e/w/runbooks"
+	want.Alertmanagers = []config.Alertmanager{{URL: "http://a:9093"}, {URL: "http://b:9093", Username: "me", Password: config.SecretValue("hunter@2")}}
+	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(time.Duration(0)), Threshold: new(0.5)}}
+	if diff := cmp.Diff(want, cfg.Alerting, cmp.AllowUnexported(config.Secret{})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAllMistakesAreReportedInOrder(t *testing.T) {
+	flag := file(t, `clusters:
+  - name: a
+    servers: [a:99999]
+    pol_interval: 5s
+  - name: a
+    servers: b
+    sasl: {mechanism: PLAIN, username: me, pasword: hunter2}
+alerting:
+  rules:
+    KafkaUnreachable: {treshold: 2, severity: page}
+`)
+	_, err := load(flag, "--poll.timeout=5")
+	wantError(t, err)
+	got := strings.ReplaceAll(err.Error(), strings.TrimPrefix(flag, "--config.file="), "c.yml")
+	want := `--poll.timeout: 5 has no unit: write 5s for seconds or 5ms for milliseconds
+c.yml:3: clusters[0].servers[0]: "a:99999" has no valid port: use a number from 1 to 65535
+c.yml:4: clusters[0].pol_interval: unknown key: did you mean "poll_interval"?
+c.yml:5: clusters[1].name: "a" is also the name of the cluster on line 2: give each its own
+c.yml:7: clusters[1].sasl.password: PLAIN needs a password: set sasl.password
+c.yml:7: clusters[1].sasl.pasword: unknown key: did you mean "password"?
+c.yml:10: alerting.rules.KafkaUnreachable.severity: is "page"; use critical, warning or info
+c.yml:10: alerting.rules.KafkaUnreachable.treshold: unknown key: did you mean "threshold"?`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFileMistakes(t *testing.T) {
+	const (
+		cluster = "clusters:\n  - servers: a\n    "
+		login   = cluster + "sasl:\n      mechanism: PLAIN\n      username: me\n      "
+	)
+	for text, want := range map[string]string{
+		"":                                   "is empty",
+		"# nothing\n":                        "is empty",
+		"hunter2":                            `:1: expected "clusters:"`,
+		"cluster: []":                        `did you mean "clusters"?`,
+		"servers: a":                         "belongs to a cluster",
+		"clusters:":                          "expected a list",
+		"clusters: {prod: {servers: a}}":     "expected a list",
+		"clusters: [a:9092]":                 "expected keys",
+		"clusters: [{name: a}]":              "needs a bootstrap address",
+		"clusters: [{servers: [a, ~]}]":      "the item is empty",
+		"clusters:\n\t- servers: a":          ":2: the line is indented with a tab",
+		"clusters:\n\u00a0\u00a0- name: a":   ":2: the line is indented with no-break spaces",
+		"clusters:\n  - name: “a”":           ":2: the value starts with a curly quote",
+		"clusters:\n  - name: caf\xe9":       ":2: the line is not UTF-8",
+		"alerting: {}\n---\nalerting: {}":    "a second YAML document",
+		"alerting: &a {<<: *a}":              "aliases expand without end",
+		"alerting: {alertmanagers: [{}]}":    "alerting.alertmanagers[0].url: is not a web address",
+		"alerting: {routing: {grup_wait: 1s}}": `did you mean "group_wait"?`,
+
+		"clusters: [{servers: a}, {servers: b}]":                                                       "told apart by name",
+		"clusters: [{name: a, servers: a, broker_logs: '-'}, {name: b, servers: b, broker_logs: '-'}]": "only one cluster can read standard input",
+
+		cluster + "servers: b":                             ":3: clusters[0].servers: already set on line 2",
+		cluster + "bootstrap_servers: b":                   `did you mean "servers"?`,
+		cluster + "pollInterval: 5s":                       `did you mean "poll_interval"?`,
+		cluster + "colour: red":                            "use one of broker_logs, broker_metrics,",
+		cluster + "tls: true":                              "expected keys, indented below it, from among ca_file",
+		cluster + "tls: {ca_file: nowhere}":                ":3: clusters[0].tls: cannot read the CA file",
+		cluster + "collectors: {offsets_topic: true}":      `did you mean "offsets-topic"?`,
+		cluster + "collectors: [lag]":                      `expected "name: value" lines`,
+		cluster + "collectors: {lag: maybe}":               "neither true nor false",
+		cluster + "labels: {topic: x}":                     `the label "topic" is taken`,
+		cluster + "broker_metrics: [jmx://{host}:9999]":    "put single quotes around",
+		cluster + "sasl: {username: me}":                   "SASL needs a mechanism",
+		cluster + "sasl: hunter2":                          "expected keys",
+		cluster + "sasl: {password:hunter2}":               "put a colon and a space after password",
+		cluster + "sasl: {password: abc,hunter2}":          "put quotes around",
+		login + "password: *hunter2":                       ":6: a value that starts with *",
+		login + "password: &hunter2":                       "put quotes around a secret",
+		login + "password: !hunter2":                       "put quotes around a secret",
+		login + "password: #hunter2":                       "put quotes around a secret",
+		login + "password: [hunter2]":                      "expected the secret in quotes",
+		login + "password: ${PASSWORD}":                    "write password_env: NAME",
+		login + "password_env: hunter-2":                   "the name of an environment variable",
+		login + "password_env: EPOCHWATCH_UNSET":           "EPOCHWATCH_UNSET is empty or not set",
+		login + "password_file: nowhere":                   ":6: clusters[0].sasl.password: cannot read the secret",
+		login + "password: hunter2\n      password_env: A": "give only one of",
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, err := load(file(t, text))
+			wantError(t, err, want)
+		})
+	}
+}
+
+// encodings returns text as editors save it.
+func encodings(text string) map[string]string {
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	var little, big []byte
+	for _, unit := range utf16.Encode([]rune(crlf)) {
+		little, big = append(little, byte(unit), byte(unit>>8)), append(big, byte(unit>>8), byte(unit))
+	}
+	return map[string]string{
+		"as is": text, "CRLF": crlf, "BOM": "\ufeff" + text, "no final newline": strings.TrimRight(text, "\n"),
+		"UTF-16LE": "\xff\xfe" + string(little), "UTF-16BE": "\xfe\xff" + string(big), "UTF-16LE without a mark": string(little),
+	}
+}
+
+func TestExampleAsEditorsSaveIt(t *testing.T) {
+	const path = "../../deploy/epochwatch.yml"
+	example, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := mustLoad(t, "--config.file="+path)
+	if len(want.Clusters) != 2 || want.Clusters[0].Equal(want.Clusters[1]) {
+		t.Fatalf("the example has the clusters %+v", want.Clusters)
+	}
+	for name, text := range encodings(string(example)) {
+		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), cmp.AllowUnexported(config.Secret{})); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestLoadAlertingOpensNoSecret(t *testing.T) {
+	flags, err := parse(file(t, "clusters: [{servers: a, tls: {ca_file: nowhere}}]\nalerting: {job: kafka}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if alerting, err := flags.LoadAlerting(); err != nil || alerting.Job != "kafka" {
+		t.Errorf("got the job %q and %v", alerting.Job, err)
+	}
+}
+
+func TestEqualSeesEachChange(t *testing.T) {
+	base := []string{"--sasl.enabled", "--sasl.mechanism=plain", "--sasl.username=me"}
+	changes := [][]string{
+		{"--sasl.password=a"}, {"--sasl.password=b"}, {"--sasl.password=a", "--topic.filter=x"}, {"--sasl.password=a", "--topic.filter=y"},
+		{"--sasl.password=a", "--broker.metrics=1=jmx://a:1"}, {"--sasl.password=a", "--broker.metrics=2=jmx://a:1"},
+	}
+	for i, a := range changes {
+		for j, b := range changes {
+			if got := mustLoad(t, append(a, base...)...).Clusters[0].Equal(mustLoad(t, append(b, base...)...).Clusters[0]); got != (i == j) {
+				t.Errorf("%q equals %q: %v", a, b, got)
+			}
+		}
+	}
+}
