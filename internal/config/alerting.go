@@ -97,6 +97,7 @@ func (a Alerting) Validate() error {
 	}
 	check.that(a.Job != "", "job", "is empty; use the name of the Prometheus job that scrapes epochwatch")
 	check.address("runbook_url", a.RunbookURL)
+	check.fixedText("runbook_url", a.RunbookURL)
 	check.extraLabels("labels", a.Labels)
 	for _, name := range a.KeepLabels {
 		check.labelName("keep_labels", name)
@@ -160,7 +161,13 @@ func (c *alertingCheck) override(key string, o RuleOverride) {
 func (c *alertingCheck) extraLabels(key string, labels map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		c.labelName(key, name)
+		c.fixedText(key+"."+name, labels[name])
 	}
+}
+
+// fixedText refuses what Prometheus would expand as a template, but the built-in evaluator would not.
+func (c *alertingCheck) fixedText(key, text string) {
+	c.that(!strings.Contains(text, "{{"), key, "holds a template; only fixed text is supported")
 }
 
 func (c *alertingCheck) labelName(key, name string) {

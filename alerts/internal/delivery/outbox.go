@@ -1,0 +1,167 @@
+// Package delivery gets alerts to one Alertmanager, through outages.
+package delivery
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/opt"
+)
+
+const (
+	batchSize    = 256
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = 10 * time.Second
+)
+
+// Alert is an alert as Alertmanager's API takes it. It is resolved once EndsAt has passed.
+type Alert struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	StartsAt    time.Time         `json:"startsAt"`
+	EndsAt      time.Time         `json:"endsAt"`
+
+	// Key is the same for every state of one alert.
+	Key string `json:"-"`
+	// Expires is when delivery stops being worth trying.
+	Expires time.Time `json:"-"`
+}
+
+// Stats counts what an outbox did.
+type Stats struct {
+	Sent, Errors, Dropped, Waiting int
+	// Up is unknown before the first request.
+	Up opt.Value[bool]
+}
+
+// Outbox holds the latest undelivered state of each alert. Unlike a queue, it does not grow during an outage,
+// and afterwards delivers no news that has since been overtaken.
+type Outbox struct {
+	log  *slog.Logger
+	wake chan struct{}
+
+	mu      sync.Mutex
+	client  *Client
+	waiting map[string]*Alert
+	stats   Stats
+}
+
+// NewOutbox returns an outbox that delivers once Run is called.
+func NewOutbox(client *Client, log *slog.Logger) *Outbox {
+	return &Outbox{
+		log: log.With("alertmanager", client.Name), wake: make(chan struct{}, 1),
+		client: client, waiting: map[string]*Alert{},
+	}
+}
+
+// SetClient swaps the credentials and keeps what is waiting.
+func (o *Outbox) SetClient(client *Client) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.client = client
+}
+
+// Put never waits for the network. The alerts must not change afterwards.
+func (o *Outbox) Put(alerts []*Alert) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, a := range alerts {
+		o.waiting[a.Key] = a
+	}
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Stats returns the counts so far.
+func (o *Outbox) Stats() Stats {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	stats := o.stats
+	stats.Waiting = len(o.waiting)
+	return stats
+}
+
+// Run delivers until the context ends.
+func (o *Outbox) Run(ctx context.Context) {
+	backoff := firstBackoff
+	for ctx.Err() == nil {
+		client, batch := o.take()
+		if len(batch) == 0 {
+			select {
+			case <-o.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		err := client.post(ctx, batch)
+		if ctx.Err() != nil {
+			return
+		}
+		o.settle(batch, err)
+		if err == nil {
+			backoff = firstBackoff
+			continue
+		}
+		select {
+		case <-time.After(backoff):
+		case <-ctx.Done():
+		}
+		backoff = min(2*backoff, maxBackoff)
+	}
+}
+
+// take drops what has expired and picks a batch, which stays in the outbox until it is settled.
+func (o *Outbox) take() (*Client, []*Alert) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now, before := time.Now(), len(o.waiting)
+	maps.DeleteFunc(o.waiting, func(_ string, a *Alert) bool { return now.After(a.Expires) })
+	o.stats.Dropped += before - len(o.waiting)
+	var batch []*Alert
+	for _, a := range o.waiting {
+		if batch = append(batch, a); len(batch) == batchSize {
+			break
+		}
+	}
+	return o.client, batch
+}
+
+func (o *Outbox) settle(batch []*Alert, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	wasUp, known := o.stats.Up.Get()
+	o.stats.Up = opt.Of(err == nil)
+	if err == nil {
+		if known && !wasUp {
+			o.log.Info("Alertmanager accepts alerts again")
+		}
+		o.stats.Sent += len(batch)
+		o.remove(batch)
+		return
+	}
+	o.stats.Errors++
+	if wasUp || !known {
+		o.log.Error("Cannot deliver alerts; retrying", "err", err)
+	}
+	// Alertmanager keeps the valid alerts of a batch that it calls bad, and would refuse the rest for ever.
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.code == http.StatusBadRequest {
+		o.stats.Dropped += len(batch)
+		o.remove(batch)
+	}
+}
+
+// remove leaves alone an alert whose newer state arrived while the batch was on its way.
+func (o *Outbox) remove(batch []*Alert) {
+	for _, a := range batch {
+		if o.waiting[a.Key] == a {
+			delete(o.waiting, a.Key)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+// Package lifecycle takes the alerts of one rule from pending to firing to resolved, as Prometheus does.
+// Prometheus's own rules package would link every service discovery SDK; a test holds the two equal instead.
+package lifecycle
+
+import (
+	"iter"
+	"maps"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+)
+
+// Match is one result of a rule's expression, with the labels that its alert will have.
+type Match struct {
+	Labels labels.Labels
+	Value  float64
+}
+
+// Alert is a match over time.
+type Alert struct {
+	Match
+	ActiveAt time.Time
+	FiredAt  time.Time // zero while pending
+	// SentAt is for the caller to note the last delivery.
+	SentAt time.Time
+
+	matched      bool
+	missingSince time.Time
+}
+
+// Firing reports whether the alert has outlasted its rule's `for`.
+func (a *Alert) Firing() bool { return !a.FiredAt.IsZero() }
+
+// Timing holds a rule's `for` and `keep_firing_for`.
+type Timing struct{ For, KeepFiringFor time.Duration }
+
+// Set holds the pending and firing alerts of one rule. The zero Set is empty.
+type Set struct{ alerts map[string]*Alert }
+
+// Advance applies one evaluation, and returns the firing alerts that it resolved.
+func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved []*Alert) {
+	if s.alerts == nil {
+		s.alerts = map[string]*Alert{}
+	}
+	var key []byte
+	for _, m := range matches {
+		key = m.Labels.Bytes(key)
+		a := s.alerts[string(key)]
+		if a == nil {
+			a = &Alert{ActiveAt: now}
+			s.alerts[string(key)] = a
+		}
+		a.Match, a.matched, a.missingSince = m, true, time.Time{}
+		if !a.Firing() && now.Sub(a.ActiveAt) >= timing.For {
+			a.FiredAt = now
+		}
+	}
+	for key, a := range s.alerts {
+		if a.matched {
+			a.matched = false
+			continue
+		}
+		if a.missingSince.IsZero() {
+			a.missingSince = now
+		}
+		if !a.Firing() {
+			delete(s.alerts, key)
+		} else if now.Sub(a.missingSince) >= timing.KeepFiringFor {
+			delete(s.alerts, key)
+			resolved = append(resolved, a)
+		}
+	}
+	return resolved
+}
+
+// All yields the alerts in no order.
+func (s *Set) All() iter.Seq[*Alert] { return maps.Values(s.alerts) }

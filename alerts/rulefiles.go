@@ -1,0 +1,90 @@
+package alerts
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/epochwatch/epochwatch/alerts/internal/ruleset"
+	"github.com/epochwatch/epochwatch/internal/config"
+)
+
+type ruleFile struct {
+	Groups []ruleGroup `yaml:"groups"`
+}
+
+type ruleGroup struct {
+	Name     string         `yaml:"name"`
+	Interval model.Duration `yaml:"interval"`
+	Rules    []ruleEntry    `yaml:"rules"`
+}
+
+type ruleEntry struct {
+	Alert         string            `yaml:"alert"`
+	Expr          string            `yaml:"expr"`
+	For           model.Duration    `yaml:"for,omitempty"`
+	KeepFiringFor model.Duration    `yaml:"keep_firing_for,omitempty"`
+	Labels        map[string]string `yaml:"labels"`
+	Annotations   map[string]string `yaml:"annotations"`
+}
+
+// prometheusRule is the Prometheus Operator's resource.
+type prometheusRule struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
+		Name   string            `yaml:"name"`
+		Labels map[string]string `yaml:"labels"`
+	} `yaml:"metadata"`
+	Spec ruleFile `yaml:"spec"`
+}
+
+// RuleFiles returns rules.yml, for Prometheus, and prometheusrule.yml, for its Kubernetes operator.
+func RuleFiles(cfg config.Alerting) (map[string][]byte, error) {
+	scrape, err := ruleset.ParseSelector(cfg.PrometheusSelector)
+	if err != nil {
+		return nil, fmt.Errorf("alerting.prometheus_selector %w", err)
+	}
+	rules, err := resolve(cfg, scrape)
+	if err != nil {
+		return nil, err
+	}
+	group := ruleGroup{Name: "epochwatch", Interval: model.Duration(cfg.EvaluationInterval)}
+	for _, r := range rules {
+		group.Rules = append(group.Rules, ruleEntry{
+			Alert: r.Name, Expr: r.Expr, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
+			Labels: r.Labels, Annotations: r.annotations(r.Description),
+		})
+	}
+	resource := prometheusRule{APIVersion: "monitoring.coreos.com/v1", Kind: "PrometheusRule", Spec: ruleFile{[]ruleGroup{group}}}
+	resource.Metadata.Name = "epochwatch"
+	resource.Metadata.Labels = map[string]string{"app.kubernetes.io/name": "epochwatch"}
+
+	const header = "# Written by `epochwatch generate rules`. To change a rule, set it under `alerting:` in the config file.\n"
+	plain, err := encodeYAML(header, resource.Spec)
+	if err != nil {
+		return nil, err
+	}
+	wrapped, err := encodeYAML(header, resource)
+	if err != nil {
+		return nil, err
+	}
+	return map[string][]byte{"rules.yml": plain, "prometheusrule.yml": wrapped}, nil
+}
+
+func (r Rule) annotations(description string) map[string]string {
+	return map[string]string{"summary": r.Summary, "description": description, "runbook_url": r.RunbookURL}
+}
+
+func encodeYAML[T any](header string, document T) ([]byte, error) {
+	out := bytes.NewBufferString(header)
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(document); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return out.Bytes(), err
+}
