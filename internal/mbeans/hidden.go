@@ -24,6 +24,7 @@ type beanSet struct {
 	missing    func(Node, role) bool
 	objectName string
 	// rule has no name beside it, so jmx_exporter uses its default names, which keep every key.
+	// It has no backslash, which a log would double.
 	rule      string
 	allowList string
 }
@@ -35,7 +36,7 @@ var beanSets = []beanSet{
 			return r.broker && (!n.Sessions.Known || !n.CachedPartitions.Known || !n.Evictions.Known)
 		},
 		objectName: fetchSessionCache + ",*",
-		rule:       `kafka.server<type=FetchSessionCache, name=\w+><>(Value|Count)`,
+		rule:       `kafka.server<type=FetchSessionCache, name=.+><>(Value|Count)`,
 		allowList:  "kafka_server_fetchsessioncache.*",
 	},
 	{
