@@ -14,8 +14,8 @@ const (
 	stalled       = "kafka_consumergroup_stalled_partitions"
 	unreadDeleted = "kafka_consumergroup_unread_deleted_offsets"
 	groupAndTopic = "{{consumergroup}} on {{topic}}"
-	// highLag is in seconds.
-	highLag = 600
+	// highLag is KafkaConsumerLagHigh's default threshold, in seconds.
+	highLag = 300
 )
 
 func consumerGroups() board {
@@ -86,7 +86,7 @@ func stalledGroupsTile(s scope) tile {
 
 func lagTile(s scope) tile {
 	return tile{
-		title: "Worst lag", help: "Age of the oldest record that a group has not read. Orange from ten minutes.",
+		title: "Worst lag", help: "Age of the oldest record that a group has not read. Orange from five minutes.",
 		unit: units.Seconds, value: s.gauge(lagSeconds).max(), seen: s.collected("lag"), warn: highLag,
 	}
 }
