@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -65,15 +66,22 @@ func (n *Node) InvalidSessionEpoch(ctx context.Context, count int) error {
 }
 
 // FencedLeaderEpoch makes a partition's leader answer a fetch with FENCED_LEADER_EPOCH (74) exactly count times.
+// A fetch cannot claim an epoch below 0, so while the partition is at epoch 0 ListOffsets requests get the error.
 func (c *Cluster) FencedLeaderEpoch(ctx context.Context, topic string, partition int32, count int) error {
 	p, leader, err := c.leaderOf(ctx, topic, partition)
 	if err != nil {
 		return err
 	}
-	if p.LeaderEpoch--; p.LeaderEpoch == noEpoch {
-		p.LeaderEpoch-- // Every value but -1 is compared, so even epoch 0 has an older one.
+	if p.LeaderEpoch > 0 {
+		p.LeaderEpoch--
+		return leader.provoke(ctx, newFetch(0, closeEpoch, p), kerr.FencedLeaderEpoch, count)
 	}
-	return leader.provoke(ctx, newFetch(0, closeEpoch, p), kerr.FencedLeaderEpoch, count)
+	for range count {
+		if _, err := leader.endOffset(ctx, p, noEpoch-1); !errors.Is(err, kerr.FencedLeaderEpoch) {
+			return errors.Join(fmt.Errorf("broker %d did not answer FENCED_LEADER_EPOCH", leader.ID), err)
+		}
+	}
+	return nil
 }
 
 // UnknownLeaderEpoch makes a partition's leader answer a fetch with UNKNOWN_LEADER_EPOCH (75) exactly count times.
