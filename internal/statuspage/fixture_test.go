@@ -1,0 +1,162 @@
+package statuspage
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/net/html"
+
+	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/mbeans"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// prefix stands for a proxy's. Every test runs behind it, so an absolute link fails any test that follows it.
+const prefix = "/tools/kafka"
+
+func noon() time.Time { return time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC) }
+
+// healthy is one broker with ten minutes of readings, one topic and the given groups.
+func healthy(groupIDs ...string) *snapshot.Cluster {
+	snap := &snapshot.Cluster{
+		ID: "cluster-id", Time: noon(), Since: noon().Add(-10 * time.Minute), Polls: 41, Up: true,
+		Controller: snapshot.Controller{Mode: snapshot.KRaft, Elected: opt.Of(true), ID: opt.Of[int32](1), Epoch: opt.Of[int32](7)},
+		Topics: []snapshot.Topic{{Name: "orders", Partitions: []snapshot.Partition{
+			{Leader: 1, Epoch: 4, Replicas: 1, InSync: 1, End: 5000}, {Leader: 1, Epoch: 4, Replicas: 1, InSync: 1, End: 5000},
+		}}},
+		Sources: []snapshot.Source{{Name: "lag", Duration: 12 * time.Millisecond}},
+	}
+	broker := snapshot.Broker{
+		ID: 1, Address: "kafka-1:9092", Up: true, Listed: true, MetricsUp: opt.Of(true), SessionSlots: opt.Of[int64](1000),
+		MBeans: &mbeans.Node{Sessions: opt.Of(250.0)},
+	}
+	for i := range 41 {
+		broker.History = append(broker.History, snapshot.Reading{
+			Time:       snap.Since.Add(time.Duration(i) * 15 * time.Second),
+			Heartbeats: opt.Of(float64(i * 45)), Evictions: opt.Of(0.0),
+		})
+	}
+	snap.Brokers = []snapshot.Broker{broker}
+	for _, id := range slices.Sorted(slices.Values(groupIDs)) {
+		commit := snapshot.Commit{Offset: 4400, Lag: opt.Of[int64](600), Epoch: 4}
+		snap.Groups = append(snap.Groups, snapshot.Group{
+			ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: 1, Status: snapshot.OK,
+			Members: []snapshot.Member{{
+				ID: id + "-member", ClientID: id + "-client", Host: "/10.0.0.7",
+				Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{1, 0}}},
+			}},
+			Topics: []snapshot.GroupTopic{{
+				Topic: &snap.Topics[0], Commits: []snapshot.Commit{commit, commit}, Lag: opt.Of[int64](1200), MaxLagSeconds: opt.Of(3.0),
+			}},
+		})
+	}
+	return snap
+}
+
+func watched(snap *snapshot.Cluster, findings ...diagnose.Finding) Cluster {
+	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: 15 * time.Second, Report: func() diagnose.Report {
+		return diagnose.Merge(diagnose.Report{Findings: findings})
+	}}
+}
+
+func serve(clusters ...Cluster) http.Handler {
+	options := Options{Version: "1.2.3", MetricsPath: "/metrics", Now: func() time.Time { return noon().Add(4 * time.Second) }}
+	return http.StripPrefix(prefix, Handler(func() []Cluster { return clusters }, options))
+}
+
+// visit is one fetched page.
+type visit struct {
+	t       testing.TB
+	handler http.Handler
+	address *url.URL
+	*httptest.ResponseRecorder
+	root *html.Node
+}
+
+func open(t testing.TB, handler http.Handler, path string) visit {
+	t.Helper()
+	return visit{t: t, handler: handler, address: &url.URL{}}.follow(prefix + path)
+}
+
+// follow resolves a link as a browser would.
+func (v visit) follow(link string) visit {
+	v.t.Helper()
+	address, err := v.address.Parse(link)
+	if err != nil {
+		v.t.Fatal(err)
+	}
+	v.address, v.ResponseRecorder = address, httptest.NewRecorder()
+	v.handler.ServeHTTP(v.ResponseRecorder, httptest.NewRequestWithContext(v.t.Context(), http.MethodGet, address.RequestURI(), nil))
+	if v.Code == http.StatusInternalServerError {
+		v.t.Fatalf("%s: %s", address, v.Body)
+	}
+	if v.root, err = html.Parse(strings.NewReader(v.Body.String())); err != nil {
+		v.t.Fatal(err)
+	}
+	return v
+}
+
+// all finds elements by a path of tag, #id and .class steps.
+func (v visit) all(selector string) []*html.Node {
+	found := []*html.Node{v.root}
+	for step := range strings.FieldsSeq(selector) {
+		var next []*html.Node
+		for _, parent := range found {
+			for n := range parent.Descendants() {
+				class, isClass := strings.CutPrefix(step, ".")
+				if n.Type == html.ElementNode && (n.Data == step || "#"+attribute(n, "id") == step ||
+					isClass && slices.Contains(strings.Fields(attribute(n, "class")), class)) {
+					next = append(next, n)
+				}
+			}
+		}
+		found = next
+	}
+	return found
+}
+
+func (v visit) texts(selector string) []string {
+	var texts []string
+	for _, element := range v.all(selector) {
+		var text strings.Builder
+		for n := range element.Descendants() {
+			if n.Type == html.TextNode {
+				text.WriteString(n.Data)
+			}
+		}
+		texts = append(texts, strings.Join(strings.Fields(text.String()), " "))
+	}
+	return texts
+}
+
+func (v visit) expect(selector string, want ...string) {
+	v.t.Helper()
+	if got := v.texts(selector); !slices.Equal(got, want) {
+		v.t.Errorf("%s: %s reads %q, want %q", v.address, selector, got, want)
+	}
+}
+
+// click follows the first link under selector that has the given text.
+func (v visit) click(selector, text string) visit {
+	v.t.Helper()
+	i := slices.Index(v.texts(selector+" a"), text)
+	if i < 0 {
+		v.t.Fatalf("%s: no link %q among %q", v.address, text, v.texts(selector+" a"))
+	}
+	return v.follow(attribute(v.all(selector + " a")[i], "href"))
+}
+
+func attribute(n *html.Node, key string) string {
+	for _, a := range n.Attr {
+		if a.Key == key {
+			return a.Val
+		}
+	}
+	return ""
+}

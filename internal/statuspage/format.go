@@ -1,0 +1,136 @@
+package statuspage
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// notKnown stands for a value that could not be read, which must never look like zero.
+const notKnown = "–"
+
+func formatters() template.FuncMap {
+	return template.FuncMap{
+		"inert":       diagnose.Inert,
+		"id":          formatID,
+		"number":      formatAny,
+		"duration":    formatDuration,
+		"seconds":     formatSeconds,
+		"plural":      plural,
+		"clock":       func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"stamp":       func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+		"tone":        severityTone,
+		"clusterLink": clusterLink,
+		"groupLink":   groupLink,
+		"few":         func(ids []string) []string { return ids[:min(len(ids), 8)] },
+		"minus":       func(a, b int) int { return a - b },
+	}
+}
+
+// formatID shows an id that a client chose. Kafka allows it to be empty, or 32,767 bytes long.
+func formatID(id string) string {
+	const longest = 300
+	if strings.TrimSpace(id) == "" {
+		return strconv.Quote(id)
+	}
+	if len(id) > longest {
+		return diagnose.Inert(strings.ToValidUTF8(id[:longest], "")) + "…"
+	}
+	return diagnose.Inert(id)
+}
+
+// formatAny exists because templates cannot call generic functions.
+func formatAny(value any) (string, error) {
+	switch v := value.(type) {
+	case int:
+		return formatCount(int64(v)), nil
+	case int32:
+		return formatCount(int64(v)), nil
+	case int64:
+		return formatCount(v), nil
+	case opt.Value[int]:
+		return formatKnown(v), nil
+	case opt.Value[int32]:
+		return formatKnown(v), nil
+	case opt.Value[int64]:
+		return formatKnown(v), nil
+	case opt.Value[float64]:
+		return formatKnown(v), nil
+	}
+	return "", fmt.Errorf("%T is not a number", value)
+}
+
+func formatKnown[T int | int32 | int64 | float64](v opt.Value[T]) string {
+	if !v.Known {
+		return notKnown
+	}
+	return formatCount(int64(v.V))
+}
+
+// formatCount groups thousands.
+func formatCount(n int64) string {
+	if n == snapshot.None {
+		return notKnown
+	}
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// formatRate never rounds a rate above zero down to it.
+func formatRate(perSecond float64) string {
+	switch {
+	case perSecond == 0:
+		return "0"
+	case perSecond < 0.01:
+		return "<0.01"
+	case perSecond < 1:
+		return strconv.FormatFloat(perSecond, 'f', 2, 64)
+	case perSecond < 100:
+		return strconv.FormatFloat(perSecond, 'f', 1, 64)
+	}
+	return formatCount(int64(math.Round(perSecond)))
+}
+
+func formatDuration(d time.Duration) string {
+	switch seconds := int64(d.Round(time.Second).Seconds()); {
+	case d > 0 && d < time.Millisecond:
+		return "<1 ms"
+	case d > 0 && d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case seconds < 120:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 2*3600:
+		return fmt.Sprintf("%d min", seconds/60)
+	case seconds < 48*3600:
+		return fmt.Sprintf("%d h", seconds/3600)
+	default:
+		return fmt.Sprintf("%d days", seconds/86400)
+	}
+}
+
+func formatSeconds(v opt.Value[float64]) string {
+	if !v.Known {
+		return notKnown
+	}
+	return formatDuration(time.Duration(v.V * float64(time.Second)))
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return formatCount(int64(n)) + " " + noun
+}
+
+// words turns a constant such as falling_behind into prose.
+func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }

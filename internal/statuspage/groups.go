@@ -1,0 +1,97 @@
+package statuspage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+type groupRow struct {
+	*snapshot.Group
+	// Flag is the tone of the worst finding that names the group.
+	Flag       tone
+	Progress   badge
+	Lag        opt.Value[int64]
+	LagSeconds opt.Value[float64]
+}
+
+// rankGroups lists the groups that match the search, worst first.
+func rankGroups(snap *snapshot.Cluster, findings []diagnose.Finding, search string) []groupRow {
+	flags := map[string]tone{}
+	for _, f := range findings {
+		for _, id := range f.Affected.Groups {
+			flags[id] = max(flags[id], severityTone(f.Severity))
+		}
+	}
+	search = strings.ToLower(search)
+	rows := make([]groupRow, 0, len(snap.Groups))
+	for i := range snap.Groups {
+		if g := &snap.Groups[i]; matches(g, search) {
+			row := newGroupRow(g)
+			row.Flag = flags[g.ID]
+			rows = append(rows, row)
+		}
+	}
+	slices.SortFunc(rows, func(a, b groupRow) int {
+		if order := cmp.Or(
+			cmp.Compare(b.urgency(), a.urgency()),
+			cmp.Compare(b.LagSeconds.V, a.LagSeconds.V),
+			cmp.Compare(b.Lag.V, a.Lag.V),
+		); order != 0 {
+			return order
+		}
+		return strings.Compare(a.ID, b.ID)
+	})
+	return rows
+}
+
+func (r groupRow) urgency() tone { return max(r.Flag, r.Progress.Tone) }
+
+// Flagged reports whether a finding asks for attention that the group's progress does not.
+func (r groupRow) Flagged() bool { return r.Flag >= warning && r.Flag > r.Progress.Tone }
+
+// Departed counts the members that left, for any reason.
+func (r groupRow) Departed() int64 {
+	d := r.Departures
+	return d.SessionTimeout + d.PollTimeout + d.RebalanceTimeout + d.Left + d.Unknown
+}
+
+// matches looks for whatever a log line or an alert may have given the reader: a group, topic, client id or host.
+func matches(g *snapshot.Group, search string) bool {
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
+	return search == "" || has(g.ID) || has(diagnose.Inert(g.ID)) ||
+		slices.ContainsFunc(g.Topics, func(t snapshot.GroupTopic) bool { return has(t.Topic.Name) }) ||
+		slices.ContainsFunc(g.Members, func(m snapshot.Member) bool { return has(m.ClientID) || has(m.Host) })
+}
+
+// newGroupRow leaves a total unknown unless every topic has its share.
+func newGroupRow(g *snapshot.Group) groupRow {
+	row := groupRow{Group: g, Progress: groupProgress(g.Status)}
+	row.Lag.Known, row.LagSeconds.Known = len(g.Topics) > 0, len(g.Topics) > 0
+	for i := range g.Topics {
+		t := &g.Topics[i]
+		row.Lag.V += t.Lag.V
+		row.Lag.Known = row.Lag.Known && t.Lag.Known
+		row.LagSeconds.V = max(row.LagSeconds.V, t.MaxLagSeconds.V)
+		row.LagSeconds.Known = row.LagSeconds.Known && t.MaxLagSeconds.Known
+	}
+	return row
+}
+
+func groupProgress(status snapshot.Status) badge {
+	switch status {
+	case snapshot.OK:
+		return badge{good, words(status)}
+	case snapshot.Stalled:
+		return badge{critical, words(status)}
+	case snapshot.FallingBehind, snapshot.Rewound:
+		return badge{warning, words(status)}
+	case snapshot.Stopped:
+		return badge{info, words(status)}
+	}
+	return badge{unknown, "unknown"}
+}

@@ -1,0 +1,134 @@
+package statuspage
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/diagnose"
+)
+
+// tone is the colour of a verdict, and its CSS class. The order is that of urgency.
+type tone int
+
+const (
+	good tone = iota
+	info
+	unknown
+	warning
+	critical
+)
+
+func (t tone) String() string {
+	return [...]string{"good", "info", "unknown", "warning", "critical"}[t]
+}
+
+func severityTone(s diagnose.Severity) tone {
+	switch s {
+	case diagnose.Critical:
+		return critical
+	case diagnose.Warning:
+		return warning
+	case diagnose.Info:
+		return info
+	}
+	return unknown
+}
+
+// badge is a word or two in a colour.
+type badge struct {
+	Tone tone
+	Text string
+}
+
+// freshness says how old a snapshot is, and how old it may get.
+type freshness struct {
+	Taken      time.Time
+	Age, Limit time.Duration
+}
+
+// Stale reports whether polls have stopped arriving.
+func (f *freshness) Stale() bool { return f != nil && f.Age > f.Limit }
+
+func (c Cluster) freshness(now time.Time) *freshness {
+	if c.Snapshot == nil {
+		return nil
+	}
+	const slowPoll = 30 * time.Second
+	return &freshness{Taken: c.Snapshot.Time, Age: max(now.Sub(c.Snapshot.Time), 0), Limit: 3*c.PollInterval + slowPoll}
+}
+
+// report adds to the cluster's findings what only the clock can tell: that there is no data, or none that is current.
+func (c Cluster) report(now time.Time) diagnose.Report {
+	if c.Snapshot == nil {
+		return diagnose.Report{NotSeen: []diagnose.Unseen{{Cluster: c.Name, What: "everything", Why: "the first poll has not finished"}}}
+	}
+	report := c.Report()
+	if f := c.freshness(now); f.Stale() {
+		report.NotSeen = slices.Concat([]diagnose.Unseen{{
+			Cluster: c.Name,
+			What:    "the present state",
+			Why:     "the last poll was " + formatDuration(f.Age) + " ago",
+			Fix:     "check epochwatch's log and its CPU limit",
+		}}, report.NotSeen)
+	}
+	return report
+}
+
+// health is the verdict on a cluster, with what it rests on.
+type health struct {
+	Cluster
+	Findings []diagnose.Finding
+	NotSeen  []diagnose.Unseen
+	Headline badge
+	Active   []activeAlert
+}
+
+// assess is green only when the data is current, nothing is wrong and nothing went unseen.
+func assess(c Cluster, now time.Time) health {
+	report := c.report(now)
+	h := health{Cluster: c, Findings: report.Findings, NotSeen: report.NotSeen, Active: activeAlerts(c.Alerts)}
+	switch problems := h.problems(); {
+	case problems.Tone >= warning:
+		h.Headline = problems
+	case c.Snapshot == nil:
+		h.Headline = badge{unknown, "Waiting for the first poll"}
+	case c.freshness(now).Stale():
+		h.Headline = badge{unknown, "No current data"}
+	case !c.Snapshot.Up:
+		h.Headline = badge{unknown, "No broker answered"}
+	case len(h.NotSeen) > 0:
+		h.Headline = badge{unknown, "No problem in what could be seen"}
+	default:
+		h.Headline = badge{good, "No problem found"}
+	}
+	return h
+}
+
+// problems counts the findings and firing alerts above info, in the colour of the worst.
+func (h health) problems() badge {
+	worst, findings, firing := good, map[tone]int{}, 0
+	for _, f := range h.Findings {
+		t := severityTone(f.Severity)
+		findings[t]++
+		worst = max(worst, t)
+	}
+	for _, a := range h.Active {
+		if a.Firing && a.Tone >= warning {
+			firing++
+			worst = max(worst, a.Tone)
+		}
+	}
+	var parts []string
+	if n := findings[critical]; n > 0 {
+		parts = append(parts, plural(n, "critical finding"))
+	}
+	if n := findings[warning]; n > 0 {
+		parts = append(parts, plural(n, "warning"))
+	}
+	if firing > 0 {
+		parts = append(parts, fmt.Sprintf("%s firing", plural(firing, "alert")))
+	}
+	return badge{worst, strings.Join(parts, ", ")}
+}
