@@ -17,9 +17,9 @@ const NameLabel = "kafka_cluster"
 // ReservedLabels returns the labels that epochwatch's own series and alerts carry. A constant label cannot take their names.
 func ReservedLabels() []string {
 	return []string{
-		"address", "alertname", "assignor", "broker", "client_id", "collector", "consumergroup", "coordinator", "error", "evidence",
-		"id", "instance", "job", "limit", "partition", "protocol", "reason", "request", "result", "severity", "state",
-		"status", "target", "topic", "type",
+		"address", "alertmanager", "alertname", "assignor", "broker", "client_id", "collector", "consumergroup", "coordinator",
+		"error", "evidence", "id", "instance", "job", "limit", "partition", "protocol", "reason", "request", "result",
+		"severity", "state", "status", "target", "topic", "type",
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package authtest gives tests a certificate authority, an OAuth token endpoint and a KDC, all on loopback.
+// Package authtest gives tests a certificate authority and an OAuth server on loopback.
 package authtest
 
 import (
