@@ -63,7 +63,17 @@ type Reading struct {
 }
 
 // Probes counts the session probe's results on one broker.
-type Probes struct{ Granted, Refused, Throttled int64 }
+type Probes struct {
+	Granted, Refused, Throttled int64
+	// History holds up to an hour of the totals, oldest first, ending with the latest.
+	History []ProbeReading
+}
+
+// ProbeReading is the probe's totals at one moment.
+type ProbeReading struct {
+	Time             time.Time
+	Granted, Refused int64
+}
 
 // Mode is how a cluster keeps its metadata.
 type Mode string

@@ -102,7 +102,7 @@ type Commit struct {
 	StuckSince int64
 	Epoch      int32 // None when the client gave no leader epoch
 	Progress   Progress
-	// Hidden commits are not exported: they could not be read, or offset.show-all is off and nobody is assigned.
+	// Hidden marks a commit that could not be read.
 	Hidden bool
 }
 

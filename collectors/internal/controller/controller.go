@@ -1,0 +1,94 @@
+// Package controller finds the active controller and its epoch, in KRaft and in ZooKeeper mode.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/collectors/internal/topology"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Tracker follows the controller from poll to poll.
+type Tracker struct {
+	zooKeeper *zooKeeper // nil without --zookeeper.server
+	// informant is the broker that last reached the quorum.
+	informant    int32
+	id, epoch    opt.Value[int32]
+	changes      int64
+	missingSince time.Time
+}
+
+// New returns a tracker. The ZooKeeper servers are used only if the cluster turns out to be in that mode.
+func New(zooKeeperServers []string) (*Tracker, error) {
+	t := &Tracker{informant: snapshot.None}
+	var err error
+	if len(zooKeeperServers) > 0 {
+		t.zooKeeper, err = newZooKeeper(zooKeeperServers)
+	}
+	return t, err
+}
+
+// Close ends the ZooKeeper session, if any.
+func (t *Tracker) Close() {
+	if t.zooKeeper != nil {
+		t.zooKeeper.close()
+	}
+}
+
+// Poll returns the controller's state. named holds the controller that each broker names in ZooKeeper mode.
+func (t *Tracker) Poll(ctx context.Context, report poll.Report, named []int32) snapshot.Controller {
+	if len(report.Brokers) == 0 {
+		report.Miss("the controller", "no broker answers")
+		return snapshot.Controller{}
+	}
+	var c snapshot.Controller
+	mode := topology.ModeOf(report.Brokers[0].Versions)
+	switch mode {
+	case snapshot.KRaft:
+		c = t.readQuorum(ctx, report)
+	case snapshot.ZooKeeper:
+		c = t.readZooKeeperMode(ctx, report, named)
+	default:
+		report.Note(slog.LevelInfo, snapshot.Gap{What: "the controller", Why: "the brokers do not offer DescribeQuorum, as is usual on a managed service"})
+	}
+	c.Mode = mode
+	t.follow(report.Round, &c)
+	return c
+}
+
+func (t *Tracker) follow(round *poll.Round, c *snapshot.Controller) {
+	elected, known := c.Elected.Get()
+	if !known {
+		return
+	}
+	switch {
+	case elected:
+		t.missingSince = time.Time{}
+		t.noteChange(round, c)
+	case t.missingSince.IsZero():
+		t.missingSince = round.Start
+		round.Event(snapshot.Event{Kind: snapshot.ControllerLost, Evidence: "No reachable broker finds a controller."})
+	}
+	c.MissingSince, c.Changes = t.missingSince, opt.Of(t.changes)
+}
+
+func (t *Tracker) noteChange(round *poll.Round, c *snapshot.Controller) {
+	evidence := ""
+	if t.epoch.Known && c.Epoch.Known {
+		if c.Epoch.V > t.epoch.V {
+			evidence = fmt.Sprintf("The controller epoch rose from %d to %d; node %d is the controller.", t.epoch.V, c.Epoch.V, c.ID.V)
+		}
+	} else if t.id.Known && c.ID != t.id {
+		evidence = fmt.Sprintf("The controller moved from node %d to node %d.", t.id.V, c.ID.V)
+	}
+	t.id, t.epoch = c.ID, c.Epoch
+	if evidence != "" {
+		t.changes++
+		round.Event(snapshot.Event{Kind: snapshot.ControllerChange, Broker: c.ID.V, Evidence: evidence})
+	}
+}

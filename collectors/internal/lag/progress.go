@@ -1,0 +1,154 @@
+package lag
+
+import (
+	"slices"
+
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// idleAllowance is the lag that is not called a stall on a log that has stopped growing.
+// Each transactional producer leaves a marker there, and an aborted transaction its records too.
+const idleAllowance = 10
+
+// topicHistory is a group's past on one topic. Times are Unix milliseconds.
+type topicHistory struct {
+	name    string
+	id      snapshot.TopicID
+	commits []snapshot.Commit
+	movedAt int64
+}
+
+// assessment measures one group on one topic.
+type assessment struct {
+	group      *snapshot.Group
+	progress   *snapshot.GroupTopic
+	log        *topicLog
+	history    *topicHistory
+	now, after int64
+}
+
+// measure fills in each commit and the totals.
+func (a *assessment) measure() {
+	gt := a.progress
+	gt.Lag, gt.OffsetSum, gt.UnreadDeleted = opt.Of[int64](0), opt.Of[int64](0), opt.Of[int64](0)
+	gt.MaxLagSeconds, gt.Stalled = opt.Of(0.0), opt.Of(0)
+	for p := range gt.Commits {
+		if before := a.before(p); before != nil && before.Offset != gt.Commits[p].Offset && !gt.Commits[p].Hidden {
+			a.history.movedAt = a.now
+		}
+	}
+	for p := range gt.Commits {
+		a.measurePartition(p)
+	}
+	if gt.Stalled.V > 0 {
+		gt.Stalled.Known = true // one unreadable partition must not hide another's stall
+	}
+}
+
+func (a *assessment) before(p int) *snapshot.Commit {
+	if p >= len(a.history.commits) {
+		return nil
+	}
+	return &a.history.commits[p]
+}
+
+func (a *assessment) measurePartition(p int) {
+	gt := a.progress
+	commit, partition := &gt.Commits[p], &gt.Topic.Partitions[p]
+	gt.OffsetSum.V += commit.Offset
+	if commit.Hidden || commit.Offset != snapshot.None && partition.End == snapshot.None {
+		gt.OffsetSum.Known = gt.OffsetSum.Known && !commit.Hidden
+		gt.Lag.Known, gt.MaxLagSeconds.Known, gt.UnreadDeleted.Known, gt.Stalled.Known = false, false, false, false
+		commit.Lag = opt.Value[int64]{}
+		if before := a.before(p); before != nil && before.Offset == commit.Offset {
+			commit.StuckSince = before.StuckSince
+		}
+		return
+	}
+	if commit.Offset == snapshot.None {
+		return
+	}
+
+	unread, behind := firstUnread(commit, partition)
+	if !commit.Lag.Known {
+		commit.Lag = opt.Of(partition.End - commit.Offset)
+	}
+	gt.Lag.V += commit.Lag.V
+	gt.UnreadDeleted.V += max(0, partition.Oldest-commit.Offset)
+	gt.UnreadDeleted.Known = gt.UnreadDeleted.Known && partition.Oldest != snapshot.None
+	if !behind {
+		return
+	}
+	age, known := a.log.partitions[p].age(unread, a.now)
+	gt.MaxLagSeconds = opt.Value[float64]{V: max(gt.MaxLagSeconds.V, age), Known: gt.MaxLagSeconds.Known && known}
+	a.judgeCommit(p, unread)
+	if commit.Progress == snapshot.Frozen {
+		gt.Stalled.V++
+	}
+}
+
+// judgeCommit decides the progress of a commit that is behind the log end.
+func (a *assessment) judgeCommit(p int, unread int64) {
+	commit, before, log := &a.progress.Commits[p], a.before(p), &a.log.partitions[p]
+	switch {
+	case before == nil || before.Offset != commit.Offset:
+		commit.StuckSince = a.now
+		return
+	case log.lastStable == snapshot.None:
+		commit.StuckSince, commit.Progress = before.StuckSince, before.Progress
+		return
+	}
+	held := log.lastStable <= unread
+	commit.StuckSince = before.StuckSince
+	if commit.StuckSince == 0 || before.Progress == snapshot.HeldByTransaction && !held {
+		commit.StuckSince = a.now
+	}
+	switch {
+	case held:
+		commit.Progress = snapshot.HeldByTransaction
+	case a.now-commit.StuckSince < a.after:
+		commit.Progress = snapshot.Waiting
+	case !a.shouldBeRead(p, before):
+		commit.Progress = snapshot.Abandoned
+	case log.lastStable-commit.Offset > idleAllowance || log.grewSince(a.now-a.after):
+		commit.Progress = snapshot.Frozen
+	default:
+		commit.Progress = snapshot.Waiting
+	}
+}
+
+func (a *assessment) shouldBeRead(p int, before *snapshot.Commit) bool {
+	switch {
+	case len(a.group.Members) == 0:
+		// Consumers that assign partitions themselves are no members. Their other commits show that they run.
+		return a.now-a.history.movedAt < a.after/2
+	case assigned(a.group, a.progress.Topic.Name, p):
+		return true
+	}
+	// Assignments are not shown, or not yet given, during a rebalance.
+	return a.group.State != "Stable" && before.Progress != snapshot.Abandoned
+}
+
+func assigned(g *snapshot.Group, topic string, partition int) bool {
+	for i := range g.Members {
+		for _, a := range g.Members[i].Assigned {
+			if a.Topic == topic && slices.Contains(a.Partitions, int32(partition)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// hideUnassigned drops the topics that no member is assigned, unless the members are assigned nothing at all.
+func hideUnassigned(g *snapshot.Group) {
+	if !slices.ContainsFunc(g.Members, func(m snapshot.Member) bool { return len(m.Assigned) > 0 }) {
+		return
+	}
+	g.Topics = slices.DeleteFunc(g.Topics, func(gt snapshot.GroupTopic) bool {
+		return !slices.ContainsFunc(g.Members, func(m snapshot.Member) bool {
+			return slices.ContainsFunc(m.Assigned, func(a snapshot.Assignment) bool { return a.Topic == gt.Topic.Name })
+		})
+	})
+}

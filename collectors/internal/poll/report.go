@@ -1,0 +1,75 @@
+package poll
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/kafka"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Report is one collector's part in a round.
+type Report struct {
+	*Round
+	index int
+}
+
+// Run times a collector and records its health. Running a name again adds to its record.
+func (r *Round) Run(name string, collect func(Report)) {
+	r.mu.Lock()
+	index := slices.IndexFunc(r.sources, func(s snapshot.Source) bool { return s.Name == name })
+	if index < 0 {
+		index = len(r.sources)
+		r.sources = append(r.sources, snapshot.Source{Name: name})
+	}
+	r.mu.Unlock()
+
+	started := time.Now()
+	collect(Report{r, index})
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sources[index].Duration += time.Since(started)
+}
+
+// Fail records that the collector could not read something. For a refusal it names the ACL to grant.
+func (r Report) Fail(what string, err error) {
+	r.FailWith(slog.LevelWarn, snapshot.Gap{What: what, Why: err.Error(), Fix: fixFor(err)})
+}
+
+// Miss records a failure whose cause is logged elsewhere, or is routine, such as a leader that has just moved.
+func (r Report) Miss(what, why string) {
+	r.FailWith(slog.LevelDebug, snapshot.Gap{What: what, Why: why})
+}
+
+// FailWith records a failure. Only the first one for each subject is kept.
+func (r Report) FailWith(level slog.Level, gap snapshot.Gap) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	source := &r.sources[r.index]
+	if !slices.ContainsFunc(source.Problems, func(known snapshot.Gap) bool { return known.What == gap.What }) {
+		source.Problems = append(source.Problems, gap)
+		r.notes = append(r.notes, Note{gap, level})
+	}
+}
+
+// Grant words the ACL to add, with the arguments of kafka-acls.sh.
+func Grant(operation, resource, arguments string) string {
+	return "grant " + operation + " on " + resource + ": kafka-acls.sh --bootstrap-server BROKER --add --allow-principal User:NAME --operation " + operation + " " + arguments
+}
+
+func fixFor(err error) string {
+	switch {
+	case errors.Is(err, kafka.ClusterAuthorizationFailed):
+		return Grant("Describe", "the cluster", "--cluster")
+	case errors.Is(err, kafka.GroupAuthorizationFailed):
+		return Grant("Describe", "groups", "--group '*'")
+	case errors.Is(err, kafka.TopicAuthorizationFailed):
+		return Grant("Describe", "topics", "--topic '*'")
+	case errors.Is(err, kafka.ErrNoAnswer):
+		return "if it is only slow, raise --poll.timeout"
+	}
+	return ""
+}

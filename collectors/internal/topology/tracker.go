@@ -1,0 +1,129 @@
+package topology
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/kafka"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Tracker follows one cluster's brokers and topics from poll to poll.
+type Tracker struct {
+	dialer        *kafka.Dialer
+	servers       []string
+	filter        config.Filter
+	compareEpochs bool
+
+	seeds []*node
+	nodes map[int32]*node
+	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
+	believed []snapshot.Topic
+	rotation int
+	// clusterPartitions counts filtered topics too, since every view carries them.
+	clusterPartitions int
+	topics            lineages
+}
+
+// Result is what the collectors need beyond the snapshot.
+type Result struct {
+	// Trusted is false when no broker gave metadata that can be believed.
+	Trusted bool
+	// Versions holds what each known broker spoke when it last answered.
+	Versions map[int32]kafka.Versions
+	// OffsetsLeaders is the leader's address for each partition of __consumer_offsets, whatever the filters say.
+	OffsetsLeaders []string
+}
+
+// New returns a tracker that has not dialled yet.
+func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
+	return &Tracker{
+		dialer: dialer, servers: cfg.Servers, filter: cfg.Topics, compareEpochs: cfg.Collectors[config.Epochs],
+		nodes: map[int32]*node{}, topics: lineages{},
+	}
+}
+
+// Close ends every connection.
+func (t *Tracker) Close() {
+	t.closeSeeds()
+	for _, n := range t.nodes {
+		n.close()
+	}
+}
+
+// Poll fills in the snapshot's brokers and topics, and the round's brokers.
+func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Cluster) Result {
+	result := Result{Versions: map[int32]kafka.Versions{}}
+	up := t.discover(ctx, report.Start)
+	c.Up = len(up) > 0
+
+	var source *node
+	if !c.Up {
+		report.FailWith(slog.LevelWarn, snapshot.Gap{
+			What: "the cluster", Why: t.seedErrors().Error(), Fix: "check that Kafka runs, and --kafka.server and the TLS and SASL settings",
+		})
+	} else if best := t.believe(report, t.readViews(ctx, report, up)); best != nil {
+		source, result.Trusted = best.node, true
+		c.Topics, t.believed = best.topics, best.topics
+		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
+		result.OffsetsLeaders = t.addresses(best.offsetsLeaders)
+		if id := source.greeting.ClusterID; id != nil {
+			c.ID = *id
+		}
+	}
+	t.settle(report, source)
+
+	for _, n := range t.sortedNodes() {
+		c.Brokers = append(c.Brokers, t.describe(n, result.Trusted))
+		result.Versions[n.ID] = n.Versions
+		if n == source {
+			report.Brokers = slices.Insert(report.Brokers, 0, &n.Broker)
+		} else if n.greeting != nil {
+			report.Brokers = append(report.Brokers, &n.Broker)
+		}
+	}
+	return result
+}
+
+func (t *Tracker) describe(n *node, trusted bool) snapshot.Broker {
+	b := snapshot.Broker{ID: n.ID, Address: n.Conn.Address(), Up: n.greeting != nil, DownSince: n.downSince, Listed: n.Listed && trusted}
+	if !b.Up {
+		b.Problem = n.problem()
+		n.staleness = staleness{}
+		return b
+	}
+	if t.compareEpochs && n.Versions.Has(kmsg.Metadata, 7) {
+		b.StalePartitions, b.StaleSince = n.stalePartitions, n.staleSince
+	}
+	if ModeOf(n.Versions) == snapshot.ZooKeeper {
+		b.ControllerID = opt.Of(n.greeting.ControllerID)
+	}
+	return b
+}
+
+// ModeOf tells the mode from the requests that a broker has. It is empty for a service that hides both kinds.
+func ModeOf(versions kafka.Versions) snapshot.Mode {
+	switch {
+	case versions.Has(kmsg.UpdateMetadata, 0):
+		return snapshot.ZooKeeper
+	case versions.Has(kmsg.DescribeQuorum, 0):
+		return snapshot.KRaft
+	}
+	return ""
+}
+
+func (t *Tracker) addresses(ids []int32) []string {
+	addresses := make([]string, len(ids))
+	for i, id := range ids {
+		if n := t.nodes[id]; n != nil {
+			addresses[i] = n.Conn.Address()
+		}
+	}
+	return addresses
+}

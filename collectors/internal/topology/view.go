@@ -1,0 +1,133 @@
+package topology
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+const (
+	// partitionBudget is how many partitions a poll reads over all views. Within it every broker is asked
+	// each time; above it brokers take turns, so a poll never costs brokers x partitions.
+	partitionBudget = 20_000
+	// firstViews is how many brokers are asked while the cluster's size is unknown.
+	firstViews   = 3
+	offsetsTopic = "__consumer_offsets"
+)
+
+// view is the cluster as one broker sees it.
+type view struct {
+	node           *node
+	topics         []snapshot.Topic // by name
+	offsetsLeaders []int32
+}
+
+// readViews asks the likeliest source, every suspect, and those whose turn it is. If none of them answers it tries another.
+func (t *Tracker) readViews(ctx context.Context, report poll.Report, up []*node) []*view {
+	// A broker in ZooKeeper mode answers with an empty cache until the controller has written to it.
+	up = slices.DeleteFunc(slices.Clone(up), func(n *node) bool { return len(n.greeting.Brokers) == 0 })
+	if len(up) == 0 {
+		report.Miss("topics", "no broker has received the cluster's metadata yet")
+		return nil
+	}
+	asked := t.pick(up)
+	views := t.read(ctx, report, asked)
+	if i := slices.IndexFunc(up, func(n *node) bool { return !slices.Contains(asked, n) }); len(views) == 0 && i >= 0 {
+		return t.read(ctx, report, up[i:i+1])
+	}
+	return views
+}
+
+func (t *Tracker) pick(up []*node) []*node {
+	source := max(0, slices.IndexFunc(up, func(n *node) bool { return n.suspectSince.IsZero() }))
+	picked := []*node{up[source]}
+	if !t.compareEpochs {
+		return picked
+	}
+	var others []*node
+	for i, n := range up {
+		switch {
+		case i == source:
+		case n.cutOff || !n.suspectSince.IsZero():
+			picked = append(picked, n)
+		default:
+			others = append(others, n)
+		}
+	}
+	for range min(t.viewsPerPoll()-1, len(others)) {
+		t.rotation++
+		picked = append(picked, others[t.rotation%len(others)])
+	}
+	return picked
+}
+
+func (t *Tracker) viewsPerPoll() int {
+	if t.believed == nil {
+		return firstViews
+	}
+	return max(2, partitionBudget/max(1, t.clusterPartitions))
+}
+
+func (t *Tracker) read(ctx context.Context, report poll.Report, nodes []*node) []*view {
+	ctx, cancel := poll.Share(ctx, 0.5)
+	defer cancel()
+	views := make([]*view, len(nodes))
+	sizes := make([]int, len(nodes))
+	poll.Each(nodes, func(i int, n *node) {
+		reply, err := metadata(ctx, n.Conn, nil)
+		if err != nil {
+			report.Fail(fmt.Sprintf("topics from %s", n.Conn.Address()), err)
+			return
+		}
+		views[i] = newView(n, reply, t.filter)
+		for j := range reply.Topics {
+			sizes[i] += len(reply.Topics[j].Partitions)
+		}
+	})
+	t.clusterPartitions = slices.Max(sizes)
+	return slices.DeleteFunc(views, func(v *view) bool { return v == nil })
+}
+
+func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view {
+	v := &view{node: n, topics: make([]snapshot.Topic, 0, len(reply.Topics))}
+	for i := range reply.Topics {
+		topic := &reply.Topics[i]
+		if topic.Topic == nil || topic.ErrorCode != 0 {
+			continue // being created or deleted
+		}
+		if *topic.Topic == offsetsTopic {
+			for _, p := range partitions(topic.Partitions) {
+				v.offsetsLeaders = append(v.offsetsLeaders, p.Leader)
+			}
+		}
+		if filter.Allows(*topic.Topic) {
+			v.topics = append(v.topics, snapshot.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: partitions(topic.Partitions)})
+		}
+	}
+	slices.SortFunc(v.topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
+	v.topics = slices.CompactFunc(v.topics, func(a, b snapshot.Topic) bool { return a.Name == b.Name })
+	return v
+}
+
+func partitions(listed []kmsg.MetadataResponseTopicPartition) []snapshot.Partition {
+	unknown := snapshot.Partition{Leader: snapshot.None, Epoch: snapshot.None, Oldest: snapshot.None, End: snapshot.None}
+	out := slices.Repeat([]snapshot.Partition{unknown}, len(listed))
+	for i := range listed {
+		p := &listed[i]
+		if p.Partition < 0 || int(p.Partition) >= len(out) {
+			continue
+		}
+		to := &out[p.Partition]
+		to.Leader, to.Epoch = max(p.Leader, snapshot.None), max(p.LeaderEpoch, snapshot.None)
+		to.Replicas, to.InSync = int16(len(p.Replicas)), int16(len(p.ISR))
+		to.PreferredLeader = len(p.Replicas) > 0 && p.Replicas[0] == p.Leader
+	}
+	return out
+}
