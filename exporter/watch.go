@@ -1,0 +1,117 @@
+package exporter
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/epochwatch/epochwatch/alerts"
+	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/exposition"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// withdrawAfterIntervals is how many poll intervals, plus one poll timeout, a snapshot is served for.
+const withdrawAfterIntervals = 3
+
+// watch is the poll loop of one cluster.
+type watch struct {
+	cfg       config.Cluster
+	labels    map[string]string
+	logger    *slog.Logger
+	families  []metric.Family
+	poller    *collectors.Poller
+	evaluator *alerts.Evaluator
+
+	latest    atomic.Pointer[exposition.Source]
+	overLimit bool
+	cancel    context.CancelFunc
+	done      chan struct{}
+}
+
+func (d *daemon) newWatch(cfg config.Cluster) (*watch, error) {
+	w := &watch{cfg: cfg, labels: map[string]string{}, logger: d.logger, families: d.families, done: make(chan struct{})}
+	maps.Copy(w.labels, cfg.Labels)
+	if cfg.Name != "" {
+		w.labels[metric.ClusterLabel] = cfg.Name
+		w.logger = d.logger.With("cluster", cfg.Name)
+	}
+	var err error
+	w.poller, err = collectors.NewPoller(cfg, collectors.Options{Logger: w.logger, Stdin: d.stdin})
+	if err != nil && cfg.Name != "" {
+		err = fmt.Errorf("cluster %s: %w", cfg.Name, err)
+	}
+	return w, err
+}
+
+func (w *watch) start(ctx context.Context) {
+	ctx, w.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(w.done)
+		defer w.poller.Close()
+		ticker := time.NewTicker(w.cfg.PollInterval)
+		defer ticker.Stop()
+		for {
+			w.poll(ctx)
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+		}
+	}()
+}
+
+func (w *watch) stop() {
+	w.cancel()
+	<-w.done
+}
+
+func (w *watch) poll(ctx context.Context) {
+	c := w.poller.Poll(ctx)
+	if ctx.Err() != nil {
+		return // cut short, so it says nothing about the cluster
+	}
+	omitted, dropped := exposition.Select(w.families, c, w.cfg.PartitionSeries, w.cfg.Limits.Series)
+	w.noteDropped(c, dropped)
+	w.latest.Store(&exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted})
+	w.evaluator.Evaluate(ctx, c)
+}
+
+func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
+	c.Dropped[snapshot.SeriesLimit] = int64(dropped)
+	gap := snapshot.Gap{
+		What: "some metric families", Why: fmt.Sprintf("there are more than %d series; the least useful families are left out", w.cfg.Limits.Series),
+		Fix: "set --no-metrics.partitions, narrow the filters, or raise limits.series in the config file",
+	}
+	over := dropped > 0
+	if over {
+		c.Gaps = append(c.Gaps, gap)
+	}
+	switch {
+	case over && !w.overLimit:
+		w.logger.Warn("Cannot serve", "what", gap.What, "why", gap.Why, "fix", gap.Fix)
+	case !over && w.overLimit:
+		w.logger.Info("Recovered", "what", gap.What)
+	}
+	w.overLimit = over
+}
+
+// current returns what to serve: nil before the first poll, and nothing but its age once the last one is too old.
+func (w *watch) current(now time.Time) *exposition.Source {
+	latest := w.latest.Load()
+	maxAge := withdrawAfterIntervals*max(w.cfg.PollInterval, w.cfg.PollTimeout) + w.cfg.PollTimeout
+	if latest == nil || now.Sub(latest.Snapshot.Time) <= maxAge {
+		return latest
+	}
+	old := latest.Snapshot
+	return &exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
+		Name: old.Name, Time: old.Time, Since: old.Since, Polls: old.Polls, Events: old.Events,
+		Gaps: []snapshot.Gap{{What: "the cluster", Why: fmt.Sprintf("no poll has finished for over %s", maxAge), Fix: "check that epochwatch gets CPU time"}},
+	}}
+}

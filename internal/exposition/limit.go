@@ -1,0 +1,37 @@
+package exposition
+
+import (
+	"slices"
+
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Select decides which families of a snapshot to omit, and counts the series that the limit costs.
+//
+// Whole families go, from the end of the list, since a family with some series missing would make sums
+// silently smaller. Only those that grow with topics or groups go, so health is always served.
+func Select(families []metric.Family, c *snapshot.Cluster, partitionSeries bool, limit int) (omitted map[string]bool, dropped int) {
+	omitted = map[string]bool{}
+	sizes := make([]counter, len(families))
+	total := 0
+	for i := range families {
+		if families[i].PerPartition && !partitionSeries {
+			omitted[families[i].Name] = true
+			continue
+		}
+		families[i].Collect(c, &sizes[i])
+		total += int(sizes[i])
+	}
+	for i := len(families) - 1; i >= 0 && total-dropped > limit; i-- {
+		if labels := families[i].Labels; slices.Contains(labels, "topic") || slices.Contains(labels, "consumergroup") {
+			omitted[families[i].Name] = true
+			dropped += int(sizes[i])
+		}
+	}
+	return omitted, dropped
+}
+
+type counter int
+
+func (c *counter) Sample(float64, []string) { *c++ }

@@ -1,0 +1,111 @@
+package exposition
+
+import (
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/epochwatch/epochwatch/internal/metric"
+)
+
+// flushAt is the size of the pieces in which a scrape is written, and so all the memory that it needs.
+const flushAt = 64 << 10
+
+// writeText streams the families in the text format, with the very lines that client_golang writes.
+func writeText(w io.Writer, families []metric.Family, sources []Source) error {
+	sink := &textSink{out: w, buffer: make([]byte, 0, flushAt+flushAt/16)}
+	escapeHelp := strings.NewReplacer(`\`, `\\`, "\n", `\n`)
+	for i := range families {
+		family := &families[i]
+		sink.header = "# HELP " + family.Name + " " + escapeHelp.Replace(family.Help) + "\n# TYPE " + family.Name + " " + string(family.Kind) + "\n"
+		for _, source := range sources {
+			if sink.err == nil && !source.Omitted[family.Name] {
+				sink.begin(&family.Desc, source.Labels)
+				family.Collect(source.Snapshot, sink)
+			}
+		}
+	}
+	sink.flush()
+	return sink.err
+}
+
+type textSink struct {
+	out    io.Writer
+	buffer []byte
+	err    error
+	// header is written before a family's first sample, so a family without any leaves no trace.
+	header string
+	// A line is each slot's fixed text and label value in turn, then tail and the sample's value.
+	slots []slot
+	tail  string
+}
+
+type slot struct {
+	fixed string
+	index int // into the sample's label values
+}
+
+// begin lays out the line of one family in one cluster, with the labels sorted by name.
+func (s *textSink) begin(desc *metric.Desc, constant map[string]string) {
+	names := slices.AppendSeq(slices.Clone(desc.Labels), maps.Keys(constant))
+	slices.Sort(names)
+	s.slots = s.slots[:0]
+	fixed, separator := []byte(desc.Name), "{"
+	for _, name := range names {
+		fixed = append(fixed, separator+name+`="`...)
+		separator = `",`
+		if index := slices.Index(desc.Labels, name); index >= 0 {
+			s.slots = append(s.slots, slot{string(fixed), index})
+			fixed = fixed[:0]
+		} else {
+			fixed = appendEscaped(fixed, constant[name])
+		}
+	}
+	if len(names) > 0 {
+		fixed = append(fixed, `"}`...)
+	}
+	s.tail = string(fixed) + " "
+}
+
+func (s *textSink) Sample(value float64, labelValues []string) {
+	line := append(s.buffer, s.header...)
+	s.header = ""
+	for _, slot := range s.slots {
+		line = appendEscaped(append(line, slot.fixed...), labelValues[slot.index])
+	}
+	s.buffer = append(appendValue(append(line, s.tail...), value), '\n')
+	if len(s.buffer) >= flushAt {
+		s.flush()
+	}
+}
+
+func (s *textSink) flush() {
+	if s.err == nil {
+		_, s.err = s.out.Write(s.buffer)
+	}
+	s.buffer = s.buffer[:0]
+}
+
+func appendEscaped(line []byte, value string) []byte {
+	from := 0
+	for i := range len(value) {
+		switch c := value[i]; c {
+		case '\\', '"':
+			line, from = append(append(line, value[from:i]...), '\\', c), i+1
+		case '\n':
+			line, from = append(append(line, value[from:i]...), '\\', 'n'), i+1
+		}
+	}
+	return append(line, value[from:]...)
+}
+
+// appendValue spells a number as strconv's shortest 'g' format does, which takes an exponent from a million.
+func appendValue(line []byte, value float64) []byte {
+	if math.Abs(value) < 1e6 && value == math.Trunc(value) {
+		return strconv.AppendInt(line, int64(value), 10)
+	}
+	return strconv.AppendFloat(line, value, 'g', -1, 64)
+}
