@@ -109,6 +109,7 @@ func (e *MetricsEndpoint) UnmarshalText(text []byte) error {
 var jmxServiceURL = regexp.MustCompile(`^service:jmx:rmi://[^/]*/jndi/rmi://([^/]+)/jmxrmi$`)
 
 // parseMetricsURL checks a JMX or Prometheus-text address, which may hold {host} and {id}.
+// The options after a JMX address are checked when it is opened.
 func parseMetricsURL(text string) (string, error) {
 	text = jmxServiceURL.ReplaceAllString(strings.TrimSpace(text), "jmx://$1")
 	shown := Redact(text)
@@ -136,10 +137,8 @@ func parseMetricsURL(text string) (string, error) {
 		return "", fmt.Errorf("%q has no valid host and port: write %s://HOST:PORT, with an IPv6 address in brackets", shown, scheme)
 	case isJMX && u.Port() == "":
 		return "", fmt.Errorf("%q has no port: add the JVM's JMX port, as in %s://HOST:9999", shown, scheme)
-	case isJMX && strings.TrimSuffix(strings.TrimSuffix(filled, "/"), "/jmxrmi") != u.Host:
+	case isJMX && u.Path != "" && u.Path != "/" && u.Path != "/jmxrmi":
 		return "", fmt.Errorf("%q has a path, which JMX does not use: remove it, or use http:// for Prometheus text", shown)
-	case isJMX:
-		rest = strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/jmxrmi")
 	}
 	return scheme + "://" + rest, nil
 }

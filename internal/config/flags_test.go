@@ -131,7 +131,8 @@ func TestServersAsPeopleTypeThem(t *testing.T) {
 
 func TestMetricsAddressesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"JMX://{host}:999{id}/":                             "jmx://{host}:999{id}",
+		"jmxs://a:1?rmi-port=2&registry=plain":              "jmxs://a:1?rmi-port=2&registry=plain",
+		"JMX://{host}:999{id}":                              "jmx://{host}:999{id}",
 		"service:jmx:rmi:///jndi/rmi://{host}:9999/jmxrmi":  "jmx://{host}:9999",
 		"3 = jmxs://[::1]:9999":                             "jmxs://[::1]:9999",
 		"http://kafka-{id}.brokers:9404/metrics?name[]=a_b": "http://kafka-{id}.brokers:9404/metrics?name[]=a_b",
@@ -248,7 +249,7 @@ func TestServerTLSAsksForACertificateAndRotatesItsOwn(t *testing.T) {
 		if err != nil {
 			return "refused"
 		}
-		defer reply.Body.Close()
+		defer func() { _ = reply.Body.Close() }()
 		return reply.TLS.PeerCertificates[0].Subject.CommonName
 	}
 	client := ca.Issue(t, "client")

@@ -150,7 +150,8 @@ func (f *Flags) flagCluster(at place) Cluster {
 
 func (f *Flags) fileClusters(d *decoder, at place, list *yaml.Node) []Cluster {
 	for _, s := range append(settings(), setting{flag: "sasl.enabled", key: "sasl"}) {
-		if f.typed.has(s.flag) && !s.shared() && !(s.form == boolean && f.typed.is(s.flag, "false")) {
+		turnedOff := s.form == boolean && f.typed.is(s.flag, "false")
+		if f.typed.has(s.flag) && !s.shared() && !turnedOff {
 			place{report: at.report}.failf("--%s cannot be combined with the clusters in %s: set %s on the cluster there", s.flag, f.File, s.key)
 		}
 	}
