@@ -17,9 +17,11 @@ var alertmanagerTemplate string
 // inhibition mutes the symptoms of a cause in the same cluster.
 type inhibition struct {
 	Why, Cause string
-	Symptoms   string // a regular expression of alert names
-	Only       string // a further matcher on the symptoms
-	Same       string // further labels that cause and symptom must share
+	// Ticket marks a cause that mutes whatever its severity. Any other must page, lest a ticket mute a page.
+	Ticket   bool
+	Symptoms string // a regular expression of alert names
+	Only     string // a further matcher on the symptoms
+	Same     string // further labels that cause and symptom must share
 }
 
 func inhibitions() []inhibition {
@@ -28,13 +30,13 @@ func inhibitions() []inhibition {
 		Cause: "KafkaUnreachable", Symptoms: "Kafka.+", Only: `alertname!~"KafkaUnreachable|KafkaLogTruncated"`,
 	}, {
 		Why:   "Whatever else is wrong with a dead broker is a symptom.",
-		Cause: "KafkaBrokerDown", Symptoms: "Kafka.+", Only: `alertname!="KafkaBrokerDown"`, Same: "broker",
+		Cause: "KafkaBrokerDown", Ticket: true, Symptoms: "Kafka.+", Only: `alertname!="KafkaBrokerDown"`, Same: "broker",
 	}, {
 		Why:   "So is its effect on the others. Offline partitions still page, as a dead broker alone is a ticket.",
-		Cause: "KafkaBrokerDown", Symptoms: "KafkaUnderReplicated|KafkaLeaderEpochChurn|KafkaHeartbeatRateDropped",
+		Cause: "KafkaBrokerDown", Ticket: true, Symptoms: "KafkaUnderReplicated|KafkaLeaderEpochChurn|KafkaHeartbeatRateDropped",
 	}, {
 		Why:   "Collectors miss the dead broker's share.",
-		Cause: "KafkaBrokerDown", Symptoms: "KafkaMonitoringIncomplete", Only: `collector!=""`,
+		Cause: "KafkaBrokerDown", Ticket: true, Symptoms: "KafkaMonitoringIncomplete", Only: `collector!=""`,
 	}, {
 		Why:   "Nobody can read or replicate a partition that has no leader.",
 		Cause: "KafkaPartitionsOffline", Symptoms: "KafkaConsumerGroupStalled|KafkaConsumerLagHigh|KafkaUnderReplicated", Same: "topic",

@@ -1,0 +1,147 @@
+package alerts
+
+import (
+	"bytes"
+	"flag"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/rulefmt"
+	"github.com/prometheus/prometheus/promql/parser"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/epochwatch/epochwatch/internal/config"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated files under deploy/")
+
+func TestCommittedFilesAreCurrent(t *testing.T) {
+	for dir, generate := range map[string]func(config.Alerting) (map[string][]byte, error){
+		"../deploy/prometheus": RuleFiles, "../deploy/alertmanager": AlertmanagerFiles,
+	} {
+		for name, want := range must(generate(config.DefaultAlerting())) {
+			path := filepath.Join(dir, name)
+			if *update {
+				if err := os.WriteFile(path, want, 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%s is out of date (%v); run go test ./alerts -run Committed -update", path, err)
+			}
+		}
+	}
+}
+
+func TestPrometheusLoadsTheRuleFile(t *testing.T) {
+	cfg := config.DefaultAlerting()
+	cfg.Labels = map[string]string{"team": `a "quoted": name`}
+	cfg.PrometheusSelector = `namespace="kafka"`
+	files := must(RuleFiles(cfg))
+	groups, problems := rulefmt.Parse(files["rules.yml"], false, model.LegacyValidation, parser.NewParser(parser.Options{}), slog.New(slog.DiscardHandler))
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	rules := must(Rules(cfg))
+	if got := len(groups.Groups[0].Rules); got != len(rules) {
+		t.Fatalf("the file has %d rules, want %d", got, len(rules))
+	}
+	for i, loaded := range groups.Groups[0].Rules {
+		rule := rules[i]
+		if loaded.Alert != rule.Name || loaded.For != model.Duration(rule.For) || loaded.KeepFiringFor != model.Duration(rule.KeepFiringFor) ||
+			!maps.Equal(loaded.Labels, rule.Labels) || !maps.Equal(loaded.Annotations, rule.annotations(rule.Description)) {
+			t.Errorf("loaded %+v, want %+v", loaded, rule)
+		}
+		if !strings.Contains(loaded.Expr, `namespace="kafka"`) || strings.Contains(rule.Expr, "namespace") {
+			t.Errorf("%s: prometheus_selector must narrow the file's expression, and no other", rule.Name)
+		}
+	}
+
+	var plain ruleFile
+	var resource prometheusRule
+	decode(t, files["rules.yml"], &plain)
+	decode(t, files["prometheusrule.yml"], &resource)
+	if diff := cmp.Diff(plain, resource.Spec); diff != "" || resource.Kind != "PrometheusRule" {
+		t.Errorf("the %s differs from the rule file:\n%s", resource.Kind, diff)
+	}
+}
+
+func TestAlertmanagerConfigNamesRealAlertsAndWebhooks(t *testing.T) {
+	cfg := config.DefaultAlerting()
+	cfg.KeepLabels = []string{"env"}
+	cfg.Routing.PageWebhook = `https://pager.example/hook?a=1&b="#2"`
+	content := must(AlertmanagerFiles(cfg))["alertmanager.yml"]
+	var file struct {
+		Inhibitions []struct{ Equal []string } `yaml:"inhibit_rules"`
+		Receivers   []struct {
+			Webhooks []struct{ URL string } `yaml:"webhook_configs"`
+		}
+	}
+	decode(t, content, &file)
+	if got := file.Receivers[0].Webhooks[0].URL; got != cfg.Routing.PageWebhook {
+		t.Errorf("page webhook = %s", got)
+	}
+	for i, inhibition := range file.Inhibitions {
+		if !slices.Equal(inhibition.Equal[:3], []string{"job", "kafka_cluster", "env"}) {
+			t.Errorf("inhibition %d crosses clusters: equal = %v", i, inhibition.Equal)
+		}
+	}
+	checkAlertNames(t, "alertmanager.yml", content)
+}
+
+func TestEveryAlertHasARunbook(t *testing.T) {
+	rules := must(Rules(config.DefaultAlerting()))
+	for _, rule := range rules {
+		page, _ := Runbook(rule.Name)
+		for _, heading := range []string{"# " + rule.Name, "## Confirm", "## What to do", "## What not to do"} {
+			if !bytes.Contains(page, []byte(heading+"\n")) {
+				t.Errorf("the runbook of %s lacks %q", rule.Name, heading)
+			}
+		}
+		checkAlertNames(t, rule.Name, page)
+		for _, name := range regexp.MustCompile(`\b(kafka|epochwatch)_[a-z_]+`).FindAllString(string(page), -1) {
+			if _, ok := describe(name); !ok {
+				t.Errorf("the runbook of %s names %s, which the catalogue lacks", rule.Name, name)
+			}
+		}
+	}
+	if pages := must(runbooks.ReadDir("runbooks")); len(pages) != len(rules) {
+		t.Errorf("%d runbooks for %d alerts", len(pages), len(rules))
+	}
+	for _, name := range []string{"", "Nothing", "../runbooks/KafkaBrokerDown"} {
+		if _, ok := Runbook(name); ok {
+			t.Errorf("found a runbook for %q", name)
+		}
+	}
+}
+
+func checkAlertNames(t *testing.T, where string, text []byte) {
+	t.Helper()
+	for _, name := range regexp.MustCompile(`\b(Kafka|Epochwatch)[A-Z][a-z]\w+`).FindAllString(string(text), -1) {
+		if _, ok := Runbook(name); !ok {
+			t.Errorf("%s names %s, which is not an alert", where, name)
+		}
+	}
+}
+
+func decode[T any](t *testing.T, content []byte, into *T) {
+	t.Helper()
+	if err := yaml.Unmarshal(content, into); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -1,0 +1,151 @@
+package alerts
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/metric"
+)
+
+func describe(name string) (metric.Desc, bool) {
+	all := append(Metrics(), metric.Desc{Name: "up"})
+	for _, family := range collectors.Catalogue() {
+		all = append(all, family.Desc)
+	}
+	if i := slices.IndexFunc(all, func(d metric.Desc) bool { return d.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return metric.Desc{}, false
+}
+
+func ruleNamed(cfg config.Alerting, name string) Rule {
+	rules := must(Rules(cfg))
+	return rules[slices.IndexFunc(rules, func(r Rule) bool { return r.Name == name })]
+}
+
+func TestRulesUseOnlyTheCatalogue(t *testing.T) {
+	for _, rule := range must(Rules(config.DefaultAlerting())) {
+		t.Run(rule.Name, func(t *testing.T) {
+			have := []string{"__name__", "job", metric.ClusterLabel, "evidence"}
+			var used []string
+			parser.Inspect(must(parser.NewParser(parser.Options{}).ParseExpr(rule.Expr)), func(node parser.Node, path []parser.Node) error {
+				switch node := node.(type) {
+				case *parser.VectorSelector:
+					have = append(have, checkSelector(t, node, path)...)
+				case *parser.SubqueryExpr:
+					t.Error("the built-in evaluator keeps no history for a subquery")
+				case *parser.AggregateExpr:
+					used = append(used, node.Grouping...)
+					if !node.Without && !slices.Contains(node.Grouping, metric.ClusterLabel) {
+						t.Errorf("%s mixes clusters", node)
+					}
+				case *parser.BinaryExpr:
+					if node.VectorMatching != nil {
+						used = append(used, node.VectorMatching.MatchingLabels...)
+					}
+				}
+				return nil
+			})
+			for _, found := range regexp.MustCompile(`\$labels\.(\w+)`).FindAllStringSubmatch(rule.Description, -1) {
+				used = append(used, found[1])
+			}
+			for _, label := range used {
+				if !slices.Contains(have, label) {
+					t.Errorf("none of the rule's metrics has the label %s", label)
+				}
+			}
+			if strings.Contains(rule.Summary, "{{") {
+				t.Error("the summary must be fixed text")
+			}
+		})
+	}
+}
+
+// checkSelector returns the labels of the selected metric.
+func checkSelector(t *testing.T, selector *parser.VectorSelector, path []parser.Node) []string {
+	t.Helper()
+	desc, ok := describe(selector.Name)
+	if !ok || desc.PerPartition || slices.Contains(desc.Labels, "partition") {
+		t.Errorf("%s is per partition, or not in the catalogue", selector.Name)
+	}
+	for _, m := range selector.LabelMatchers {
+		if m.Name != "__name__" && m.Name != "job" && !slices.Contains(desc.Labels, m.Name) {
+			t.Errorf("%s has no label %s", selector.Name, m.Name)
+		}
+	}
+	if _, isRange := path[len(path)-1].(*parser.MatrixSelector); !isRange && selector.OriginalOffset != 0 {
+		t.Errorf("the built-in evaluator keeps no history for %s", selector)
+	}
+	return desc.Labels
+}
+
+func TestOverrides(t *testing.T) {
+	cfg := config.DefaultAlerting()
+	cfg.RunbookURL = "https://watch.example/kafka/runbooks/"
+	cfg.Labels = map[string]string{"team": "data", "tier": "1"}
+	cfg.KeepLabels = []string{"env"}
+	cfg.Selector = `{topic!~"test-.*", env="prod"}`
+	cfg.Rules = map[string]config.RuleOverride{
+		"KafkaBrokerDown": {Disabled: true},
+		"KafkaFetchSessionErrorBurst": {
+			Threshold: new(0.0), Window: new(90 * time.Second), For: new(time.Hour), KeepFiringFor: new(time.Duration(0)),
+			Severity: "info", Labels: map[string]string{"team": "platform"}, Selector: `error="INVALID_FETCH_SESSION_EPOCH"`,
+		},
+	}
+	if slices.ContainsFunc(must(Rules(cfg)), func(r Rule) bool { return r.Name == "KafkaBrokerDown" }) {
+		t.Error("a disabled rule is still there")
+	}
+	rule := ruleNamed(cfg, "KafkaFetchSessionErrorBurst")
+	if rule.Threshold != 0 || rule.Window != 90*time.Second || rule.For != time.Hour || rule.KeepFiringFor != 0 || rule.Severity != Info ||
+		!maps.Equal(rule.Labels, map[string]string{"severity": "info", "team": "platform", "tier": "1"}) ||
+		rule.RunbookURL != "https://watch.example/kafka/runbooks/KafkaFetchSessionErrorBurst" || !strings.HasSuffix(rule.Description, "in 1m30s.") {
+		t.Errorf("got %+v", rule)
+	}
+	for name, want := range map[string]string{
+		"KafkaFetchSessionErrorBurst": `max by (job, kafka_cluster, env, broker, error) (round(increase(` +
+			`kafka_fetch_session_errors_total{env="prod",error="INVALID_FETCH_SESSION_EPOCH"}[1m30s])) > 0) ` +
+			`unless on (job, kafka_cluster, env, broker) (time() - last_over_time(kafka_broker_start_time_seconds{env="prod"}[1m30s]) < 270)`,
+		"KafkaPartitionsOffline": `max by (job, kafka_cluster, env, topic) (kafka_topic_offline_partitions{env="prod",topic!~"test-.*"} > 0)`,
+	} {
+		if got := must(parser.NewParser(parser.Options{}).ParseExpr(ruleNamed(cfg, name).Expr)).String(); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+}
+
+func TestMistakesNameTheirKeyAndFix(t *testing.T) {
+	override := func(name string, o config.RuleOverride) func(*config.Alerting) {
+		return func(a *config.Alerting) { a.Rules = map[string]config.RuleOverride{name: o} }
+	}
+	for want, mistake := range map[string]func(*config.Alerting){
+		"did you mean KafkaFetchSessionErrorSpike?":                       override("FetchSessionErrorsSpike", config.RuleOverride{}),
+		"did you mean KafkaBrokerDown?":                                   override("kafkabrokerdown", config.RuleOverride{Disabled: true}),
+		"alerting.rules.KafkaBrokerDown.threshold does not apply":         override("KafkaBrokerDown", config.RuleOverride{Threshold: new(1.0)}),
+		"alerting.rules.KafkaBrokerDown.window does not apply":            override("KafkaBrokerDown", config.RuleOverride{Window: new(time.Minute)}),
+		"alerting.rules.KafkaBrokerDown.selector matches on topic, which": override("KafkaBrokerDown", config.RuleOverride{Selector: `topic="a"`}),
+		"alerting.selector is not a list of label matchers":               func(a *config.Alerting) { a.Selector = `topic=~"("` },
+		"alerting.selector cannot match on __name__":                      func(a *config.Alerting) { a.Selector = `__name__=~"a.*"` },
+		"move it to alerting.prometheus_selector":                         func(a *config.Alerting) { a.Selector = `job="kafka"` },
+		"alerting.prometheus_selector is not a list":                      func(a *config.Alerting) { a.PrometheusSelector = `a="b"} or up{` },
+		"alerting.job is empty":                                           func(a *config.Alerting) { a.Job = "" },
+	} {
+		cfg := config.DefaultAlerting()
+		mistake(&cfg)
+		_, inRules := Rules(cfg)
+		_, inRuleFiles := RuleFiles(cfg)
+		_, inRouting := AlertmanagerFiles(cfg)
+		for _, err := range []error{inRules, inRuleFiles, inRouting} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,448 @@
+# Written by `epochwatch generate rules`. To change a rule, set it under `alerting:` in the config file.
+groups:
+  - name: epochwatch
+    interval: 15s
+    rules:
+      - alert: KafkaFetchSessionErrorSpike
+        expr: |2-
+            max by (job, kafka_cluster, broker, error) (
+                rate(kafka_fetch_session_errors_total[1m])
+              or
+                (irate(kafka_fetch_session_errors_total[5m]) and kafka_fetch_session_errors_total)
+            )
+          >
+            1
+        for: 2m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: Broker {{ $labels.broker }} answers {{ printf "%.1f" $value }} fetches a second with {{ $labels.error }}.
+          runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorSpike
+          summary: A broker keeps answering fetches with session errors.
+      - alert: KafkaFetchSessionErrorBurst
+        expr: |2-
+            max by (job, kafka_cluster, broker, error) (
+              round(increase(kafka_fetch_session_errors_total[2m])) > 100
+            )
+          unless on (job, kafka_cluster, broker)
+            (time() - last_over_time(kafka_broker_start_time_seconds[2m]) < 360)
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} answered {{ printf "%.0f" $value }} fetches with {{ $labels.error }} in 2m.
+          runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorBurst
+          summary: A broker answered a burst of fetches with session errors.
+      - alert: KafkaFetchSessionCacheThrashing
+        expr: |2-
+              (
+                  max by (job, kafka_cluster, broker) (rate(kafka_fetch_session_evictions_total[5m]) > 0) * 120
+                /
+                  (
+                      max by (job, kafka_cluster, broker) (kafka_fetch_session_slots > 0)
+                    or
+                      max by (job, kafka_cluster, broker) (kafka_fetch_sessions > 0)
+                  )
+              )
+            >
+              0.7
+          or
+            (
+                (
+                    max by (job, kafka_cluster, broker) (rate(kafka_fetch_session_evictions_total[5m]) > 0) * 120
+                  /
+                    (
+                        max by (job, kafka_cluster, broker) (kafka_fetch_session_slots > 0)
+                      or
+                        max by (job, kafka_cluster, broker) (kafka_fetch_sessions > 0)
+                    )
+                )
+              and on (job, kafka_cluster, broker)
+                rate(kafka_fetch_session_errors_total{error="FETCH_SESSION_ID_NOT_FOUND"}[5m]) > 0.1
+            )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} has a session turnover of {{ printf "%.2f" $value }}, where 1 replaces the whole cache every two minutes. Either a client leaks sessions or the cache is too small.
+          runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionCacheThrashing
+          summary: A broker's fetch session cache keeps evicting sessions.
+      - alert: KafkaFetchSessionsRefused
+        expr: |2-
+            max by (job, kafka_cluster, broker) (
+                sum without (result) (rate(kafka_fetch_session_probes_total{result="refused"}[5m]))
+              /
+                sum without (result) (rate(kafka_fetch_session_probes_total{result!="throttled"}[5m]))
+            )
+          >
+            0.5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} refused {{ humanizePercentage $value }} of the session probes in 5m. Clients without a session send a full fetch every time.
+          runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionsRefused
+          summary: A broker refuses new fetch sessions.
+      - alert: KafkaConsumerGroupStalled
+        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
+        for: 8m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: Group {{ $labels.consumergroup }} makes no progress on {{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} that have records to read.
+          runbook_url: http://localhost:9308/runbooks/KafkaConsumerGroupStalled
+          summary: A consumer group has stopped committing although records are waiting.
+      - alert: KafkaRebalanceStorm
+        expr: |2-
+            (
+                max by (job, kafka_cluster, consumergroup) (rate(kafka_consumergroup_rebalances_total[5m]) * 60 > 1)
+              and on (job, kafka_cluster, consumergroup)
+                last_over_time(kafka_consumergroup_status{status=~"falling_behind|stalled|stopped"}[5m])
+            )
+          or
+            label_replace(
+                    max by (job, kafka_cluster, broker) (
+                      sum without (protocol) (rate(kafka_broker_group_rebalances_total[5m]))
+                    )
+                  *
+                    60
+                >
+                  1
+              and on (job, kafka_cluster, broker)
+                label_replace(
+                    kafka_consumergroup_info
+                  and on (job, kafka_cluster, consumergroup)
+                    (
+                          last_over_time(kafka_consumergroup_status{status=~"falling_behind|stalled"}[5m])
+                        unless on (job, kafka_cluster, consumergroup)
+                          kafka_consumergroup_epoch
+                      unless on (job, kafka_cluster, consumergroup)
+                        rate(kafka_consumergroup_rebalances_total[5m]) * 60 > 1
+                    ),
+                  "broker",
+                  "$1",
+                  "coordinator",
+                  "(.*)"
+                ),
+              "evidence",
+              "suspected",
+              "",
+              ""
+            )
+        for: 10m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: '{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes {{ printf "%.1f" $value }} rebalances a minute, and one of its groups is falling behind.{{ else }}Group {{ $labels.consumergroup }} rebalances {{ printf "%.1f" $value }} times a minute and is not keeping up.{{ end }}'
+          runbook_url: http://localhost:9308/runbooks/KafkaRebalanceStorm
+          summary: A consumer group keeps rebalancing and is losing ground.
+      - alert: KafkaConsumerSessionTimeouts
+        expr: |2-
+            max by (job, kafka_cluster, consumergroup) (
+              round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m])) > 2
+            )
+          or
+            label_replace(
+                  max by (job, kafka_cluster, broker) (
+                    round(
+                      sum without (request) (
+                        increase(kafka_broker_group_errors_total{error="UNKNOWN_MEMBER_ID",request=~".*Heartbeat"}[10m]) > 0
+                      )
+                    )
+                  )
+                >
+                  2
+              unless on (job, kafka_cluster)
+                kafka_consumergroup_member_departures_total{reason="session_timeout"},
+              "evidence",
+              "suspected",
+              "",
+              ""
+            )
+        labels:
+          severity: warning
+        annotations:
+          description: '{{ if $labels.evidence }}Session timeouts are suspected: coordinator {{ $labels.broker }} answered {{ printf "%.0f" $value }} heartbeats with UNKNOWN_MEMBER_ID in 10m.{{ else }}Group {{ $labels.consumergroup }} lost {{ printf "%.0f" $value }} member(s) to session timeouts in 10m.{{ end }}'
+          runbook_url: http://localhost:9308/runbooks/KafkaConsumerSessionTimeouts
+          summary: Consumers keep being expelled for missing heartbeats.
+      - alert: KafkaHeartbeatErrors
+        expr: |2-
+            max by (job, kafka_cluster, broker) (
+                sum without (request, error) (
+                  rate(kafka_broker_group_errors_total{error!="REBALANCE_IN_PROGRESS",request=~".*Heartbeat"}[5m]) > 0
+                )
+              /
+                sum without (request) (rate(kafka_broker_group_heartbeats_total[5m]) > 0)
+            )
+          >
+            0.05
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} rejected {{ humanizePercentage $value }} of its group heartbeats in 5m.
+          runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatErrors
+          summary: A coordinator keeps rejecting group heartbeats.
+      - alert: KafkaHeartbeatRateDropped
+        expr: |2-
+                1
+              -
+                  sum by (job, kafka_cluster) (
+                    max by (job, kafka_cluster, broker, request) (rate(kafka_broker_group_heartbeats_total[5m]))
+                  )
+                /
+                  (
+                      sum by (job, kafka_cluster) (
+                        max by (job, kafka_cluster, broker, request) (
+                          rate(kafka_broker_group_heartbeats_total[5m] offset 30m)
+                        )
+                      )
+                    >
+                      1
+                  )
+            >
+              0.5
+          unless on (job, kafka_cluster)
+            max by (job, kafka_cluster, broker) (kafka_broker_metrics_up) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          description: The cluster receives {{ humanizePercentage $value }} fewer group heartbeats than 30m ago.
+          runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatRateDropped
+          summary: Consumers send far fewer heartbeats than they did.
+      - alert: KafkaConsumerLagHigh
+        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_max_lag_seconds > 300)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          description: The oldest record of {{ $labels.topic }} that group {{ $labels.consumergroup }} has not read is {{ humanizeDuration $value }} old.
+          runbook_url: http://localhost:9308/runbooks/KafkaConsumerLagHigh
+          summary: A consumer group is far behind.
+      - alert: KafkaConsumerBehindRetention
+        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_unread_deleted_offsets > 0)
+        for: 1m
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations:
+          description: '{{ printf "%.0f" $value }} offset(s) of {{ $labels.topic }} were deleted before group {{ $labels.consumergroup }} read them.'
+          runbook_url: http://localhost:9308/runbooks/KafkaConsumerBehindRetention
+          summary: Records were deleted before a consumer group read them.
+      - alert: KafkaLeaderEpochMismatch
+        expr: max by (job, kafka_cluster, broker) (kafka_broker_leader_epoch_mismatches > 0)
+        for: 2m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: Broker {{ $labels.broker }} trails the cluster's leader epoch on {{ printf "%.0f" $value }} partition(s), so it may send clients to the wrong leader.
+          runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochMismatch
+          summary: A broker serves stale leader epochs.
+      - alert: KafkaLogTruncated
+        expr: |2-
+              max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
+            or
+              (
+                  0 * max by (job, kafka_cluster, topic) (increase(kafka_topic_truncations_total[1h]) > 0)
+                unless on (job, kafka_cluster, topic)
+                  kafka_topic_truncated_offsets
+              )
+          or
+            label_replace(
+                max by (job, kafka_cluster) (round(increase(kafka_unclean_elections_total[1h])) > 0)
+              unless on (job, kafka_cluster)
+                (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[1h]) > 0),
+              "evidence",
+              "suspected",
+              "",
+              ""
+            )
+        labels:
+          severity: critical
+        annotations:
+          description: '{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h.{{ else if $value }}{{ $labels.topic }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic }} was truncated within the last 1h.{{ end }}'
+          runbook_url: http://localhost:9308/runbooks/KafkaLogTruncated
+          summary: A log lost records that consumers could already read.
+      - alert: KafkaControllerMissing
+        expr: max by (job, kafka_cluster) (kafka_controller_elected) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: No reachable broker finds a controller. Until one is elected, no failed leader can be replaced.
+          runbook_url: http://localhost:9308/runbooks/KafkaControllerMissing
+          summary: The cluster has no active controller.
+      - alert: KafkaControllerFlapping
+        expr: |2-
+              max by (job, kafka_cluster) (
+                changes(kafka_controller_epoch[10m]) or changes(kafka_controller_id[10m])
+              )
+            >
+              3
+          unless
+              max by (job, kafka_cluster) (
+                changes(kafka_controller_epoch[10m]) or changes(kafka_controller_id[10m])
+              )
+            <=
+              count by (job, kafka_cluster) (
+                group by (job, kafka_cluster, broker) (
+                  min_over_time(kafka_broker_up[10m]) == 0 or changes(kafka_broker_start_time_seconds[10m]) > 0
+                )
+              )
+        labels:
+          severity: critical
+        annotations:
+          description: A new controller was elected {{ printf "%.0f" $value }} times in 10m, more than restarts explain.
+          runbook_url: http://localhost:9308/runbooks/KafkaControllerFlapping
+          summary: The cluster keeps electing new controllers.
+      - alert: KafkaEpochErrorsSustained
+        expr: max by (job, kafka_cluster, broker, request, error) (rate(kafka_epoch_errors_total[3m]) > 1)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} answers {{ $labels.request }} with {{ $labels.error }} {{ printf "%.1f" $value }} times a second.
+          runbook_url: http://localhost:9308/runbooks/KafkaEpochErrorsSustained
+          summary: A broker keeps refusing requests for their epoch.
+      - alert: KafkaLeaderEpochChurn
+        expr: |2-
+            max by (job, kafka_cluster, topic) (
+              (increase(kafka_topic_leader_epoch_changes_total[10m]) > 0) / kafka_topic_partitions
+            )
+          >
+            3
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          description: The leader epochs of {{ $labels.topic }} rose by {{ printf "%.1f" $value }} per partition in 10m.
+          runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochChurn
+          summary: A topic's leader epochs keep rising.
+      - alert: KafkaControllerEpochMismatch
+        expr: |2-
+              abs(
+                  max by (job, kafka_cluster, broker) (kafka_broker_controller_epoch)
+                - on (job, kafka_cluster) group_left ()
+                  max by (job, kafka_cluster) (kafka_controller_epoch)
+              )
+            >
+              0
+          or
+              0
+            *
+              (
+                  max by (job, kafka_cluster, broker) (kafka_broker_controller_id)
+                != on (job, kafka_cluster) group_left ()
+                  max by (job, kafka_cluster) (kafka_controller_id)
+              )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          description: Node {{ $labels.broker }} {{ if $value }}is {{ printf "%.0f" $value }} away from the cluster's controller epoch{{ else }}names another controller than the cluster does{{ end }}.
+          runbook_url: http://localhost:9308/runbooks/KafkaControllerEpochMismatch
+          summary: A node disagrees with the cluster about the controller.
+      - alert: KafkaTopicRecreated
+        expr: max by (job, kafka_cluster, topic) (round(increase(kafka_topic_recreations_total[15m])) > 0)
+        labels:
+          severity: warning
+        annotations:
+          description: '{{ $labels.topic }} came back with a new topic id {{ printf "%.0f" $value }} time(s) in 15m. Its old records and commits are gone.'
+          runbook_url: http://localhost:9308/runbooks/KafkaTopicRecreated
+          summary: A topic was deleted and created again.
+      - alert: KafkaUnreachable
+        expr: max by (job, kafka_cluster) (kafka_up) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          description: No broker answers epochwatch. Either the cluster is down, or it runs unwatched.
+          runbook_url: http://localhost:9308/runbooks/KafkaUnreachable
+          summary: No broker of the cluster answers.
+      - alert: KafkaPartitionsOffline
+        expr: max by (job, kafka_cluster, topic) (kafka_topic_offline_partitions > 0)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} can be neither read nor written.'
+          runbook_url: http://localhost:9308/runbooks/KafkaPartitionsOffline
+          summary: Partitions have no leader.
+      - alert: EpochwatchDown
+        expr: |2-
+              (
+                  0 * group by (job, kafka_cluster) (last_over_time(kafka_up[1h]))
+                unless on (job, kafka_cluster)
+                  kafka_up
+              )
+            or
+              min by (job, kafka_cluster) (time() - epochwatch_last_poll_timestamp_seconds) > 600
+          or
+            (
+              max by (job, kafka_cluster) (up{job="epochwatch"}) == 0 unless on (job) last_over_time(kafka_up[1h])
+            )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          description: '{{ if $value }}The last poll finished {{ humanizeDuration $value }} ago{{ else }}No epochwatch of job {{ $labels.job }} reports on this cluster{{ end }}, so no Kafka alert can fire.'
+          runbook_url: http://localhost:9308/runbooks/EpochwatchDown
+          summary: No epochwatch is watching the cluster.
+      - alert: KafkaBrokerDown
+        expr: |2-
+            max by (job, kafka_cluster, broker) (kafka_broker_up) == 0
+          unless on (job, kafka_cluster)
+            max by (job, kafka_cluster) (kafka_up) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          description: Broker {{ $labels.broker }} does not answer, while others do.
+          runbook_url: http://localhost:9308/runbooks/KafkaBrokerDown
+          summary: A broker does not answer.
+      - alert: KafkaUnderReplicated
+        expr: max by (job, kafka_cluster, topic) (kafka_topic_under_replicated_partitions > 0)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} have a replica out of sync.'
+          runbook_url: http://localhost:9308/runbooks/KafkaUnderReplicated
+          summary: Replicas stay out of sync.
+      - alert: KafkaMonitoringIncomplete
+        expr: |2-
+            (
+                    max by (job, kafka_cluster, collector) (epochwatch_collector_success) == 0
+                  or
+                    (
+                        max by (job, kafka_cluster, broker) (kafka_broker_metrics_up) == 0
+                      unless on (job, kafka_cluster, broker)
+                        max by (job, kafka_cluster, broker) (kafka_broker_up) == 0
+                    )
+                or
+                  max by (job, kafka_cluster, target) (kafka_client_metrics_up) == 0
+              or
+                min by (job, kafka_cluster, limit) (epochwatch_limit_dropped) > 0
+            )
+          unless on (job, kafka_cluster)
+            max by (job, kafka_cluster) (kafka_up) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          description: '{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target }} cannot be read{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, so some alerts cannot fire.'
+          runbook_url: http://localhost:9308/runbooks/KafkaMonitoringIncomplete
+          summary: A source that epochwatch was given cannot be read.
+      - alert: EpochwatchWatchdog
+        expr: group by (job, kafka_cluster) (kafka_up) or on () vector(1)
+        labels:
+          severity: info
+        annotations:
+          description: Send this to a dead man's switch, which pages when it stops arriving.
+          runbook_url: http://localhost:9308/runbooks/EpochwatchWatchdog
+          summary: Alerting works. This alert always fires.
