@@ -2,10 +2,23 @@ package diagnose
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// The exit codes, which are those of a Nagios check.
+const (
+	ExitHealthy      = 0
+	ExitWarning      = 1
+	ExitCritical     = 2
+	ExitCouldNotLook = 3
 )
 
 // Target is one cluster to look at.
@@ -21,5 +34,117 @@ type Options struct {
 	Stdout, Stderr io.Writer
 }
 
-// Run is the diagnose command. It returns the exit code.
-func Run(context.Context, []Target, Options) int { return 3 }
+// Run is the diagnose command. It returns the exit code. When ctx ends, it reports what it has seen so far.
+func Run(ctx context.Context, clusters []Target, o Options) int {
+	fail := func(format string, args ...any) int {
+		_, _ = fmt.Fprintf(o.Stderr, "epochwatch: "+format+"\n", args...) // nowhere is left to report a failure
+		return ExitCouldNotLook
+	}
+	if o.Duration < 0 {
+		return fail("--duration is %s; give a time to watch for, such as 20s", o.Duration)
+	}
+	seen := make([]*snapshot.Cluster, len(clusters))
+	stopProgress := showProgress(o.Stderr, o.Duration)
+	var sampling sync.WaitGroup
+	for i, target := range clusters {
+		sampling.Go(func() { seen[i] = Sample(ctx, target.Poll, o.Duration) })
+	}
+	sampling.Wait()
+	stopProgress()
+	if len(seen) == 0 || slices.Contains(seen, nil) {
+		return fail("stopped before the first poll had finished")
+	}
+
+	reports := make([]Report, len(seen))
+	for i, c := range seen {
+		reports[i] = Examine(c, clusters[i].Settings)
+	}
+	report := Merge(reports...)
+	code := exitCode(report, seen)
+	var err error
+	if o.JSON {
+		err = writeJSON(o.Stdout, report)
+	} else {
+		err = writeText(o.Stdout, report, seen, code)
+	}
+	if err != nil {
+		return fail("write the report: %v", err)
+	}
+	return code
+}
+
+// Sample polls for the duration, and returns the last snapshot that ctx did not cut short, or nil.
+// It gives up at once on a cluster that the first poll cannot reach.
+func Sample(ctx context.Context, poll func(context.Context) *snapshot.Cluster, duration time.Duration) *snapshot.Cluster {
+	// Ten polls show whether a rate lasts; a long sample need not poll harder than the daemon.
+	interval := min(max(duration/10, time.Second), 15*time.Second)
+	start := time.Now()
+	var latest *snapshot.Cluster
+	for {
+		began := time.Since(start)
+		c := poll(ctx)
+		if ctx.Err() != nil {
+			return latest
+		}
+		// The last poll starts when the time is up, so that rates cover all of it.
+		if began >= duration || latest == nil && !c.Up {
+			return c
+		}
+		latest = c
+		select {
+		case <-time.After(min(began+interval, duration) - time.Since(start)):
+		case <-ctx.Done():
+			return latest
+		}
+	}
+}
+
+func exitCode(r Report, seen []*snapshot.Cluster) int {
+	switch {
+	case slices.ContainsFunc(seen, func(c *snapshot.Cluster) bool { return !c.Up }):
+		return ExitCouldNotLook
+	case len(r.Findings) == 0 || r.Findings[0].Severity == Info:
+		return ExitHealthy
+	case r.Findings[0].Severity == Warning:
+		return ExitWarning
+	default:
+		return ExitCritical
+	}
+}
+
+// showProgress counts seconds on a terminal until stop is called, then wipes its line.
+func showProgress(terminal io.Writer, duration time.Duration) (stop func()) {
+	if !layout.Interactive(terminal) {
+		return func() {}
+	}
+	const wipe = "\r\x1b[K"
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for elapsed := time.Duration(0); ; elapsed += time.Second {
+			_, _ = fmt.Fprintf(terminal, wipe+"Watching Kafka: %s of %s (Ctrl-C reports now)", span(min(elapsed, duration)), span(duration))
+			select {
+			case <-ticker.C:
+			case <-done:
+				_, _ = io.WriteString(terminal, wipe)
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		drawing.Wait()
+	}
+}
+
+// writeJSON also escapes what encoding/json lets through and a terminal would obey, such as C1 controls.
+func writeJSON(out io.Writer, r Report) error {
+	encoded, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, inertJSON(string(encoded))+"\n")
+	return err
+}

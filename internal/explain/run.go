@@ -4,15 +4,20 @@ package explain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // Options are the arguments and streams of the explain command.
 type Options struct {
-	// Line is the pasted text. When it is empty, Stdin is read.
+	// Line is the pasted text. When it is empty or "-", Stdin is read.
 	Line   string
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -21,5 +26,56 @@ type Options struct {
 	Settings diagnose.Settings
 }
 
-// Run is the explain command.
-func Run(context.Context, Options) error { return errors.ErrUnsupported }
+// sampleFor is long enough to see a rate or a stale broker, and short enough to wait for.
+const sampleFor = 3 * time.Second
+
+// Run is the explain command. When ctx ends it explains what it has read, so a followed log can be interrupted.
+func Run(ctx context.Context, o Options) error {
+	t, err := readInput(ctx, o)
+	if err != nil {
+		return err
+	}
+	var cluster *checker
+	if o.Poll != nil && t.unrecognised.count < t.lines && ctx.Err() == nil {
+		if c := diagnose.Sample(ctx, o.Poll, sampleFor); c != nil {
+			cluster = &checker{cluster: c, report: diagnose.Examine(c, o.Settings)}
+		}
+	}
+	page := layout.NewPage(o.Stdout)
+	t.print(page, cluster)
+	if err := page.Flush(); err != nil {
+		return fmt.Errorf("write the explanation: %w", err)
+	}
+	return nil
+}
+
+func readInput(ctx context.Context, o Options) (*tally, error) {
+	var input io.Reader = strings.NewReader(o.Line)
+	if slices.Contains([]string{"", "-"}, o.Line) && o.Stdin != nil {
+		if layout.Interactive(o.Stdin) && layout.Interactive(o.Stdout) {
+			_, _ = io.WriteString(o.Stdout, "Paste log lines, then press Ctrl-D.\n") // the final write reports a failure
+		}
+		input = interruptible(ctx, o.Stdin)
+	}
+	t := &tally{recogniser: newRecogniser()}
+	if err := t.read(input); err != nil {
+		return nil, fmt.Errorf("read the log from standard input: %w", err)
+	}
+	if t.lines == 0 {
+		return nil, errors.New("nothing to explain: give a log line in quotes, or pipe a log to standard input")
+	}
+	t.findAlternatingIDs()
+	return t, nil
+}
+
+// interruptible ends the stream when ctx does: a read of standard input cannot be cancelled.
+func interruptible(ctx context.Context, stream io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(io.EOF) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(writer, stream)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
