@@ -137,7 +137,7 @@ func (c *alertingCheck) address(key, address string) {
 func (c *alertingCheck) alertmanager(key string, am Alertmanager) {
 	c.address(key+".url", am.URL)
 	c.that(!strings.Contains(am.URL, "/api/v"), key+".url", "names an API path; give only the address before /api")
-	hasPassword, hasToken := am.Password != Secret{}, am.BearerToken != Secret{}
+	hasPassword, hasToken := !am.Password.IsZero(), !am.BearerToken.IsZero()
 	c.that(!hasToken || am.Username == "", key, "has both a username and a bearer_token; keep one")
 	c.that(!hasPassword || am.Username != "", key, "has a password but no username")
 }
