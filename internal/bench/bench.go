@@ -180,6 +180,9 @@ func (r *run) record(scenario string, p *process) func(cost, error) error {
 		row := result{scenario, p.name, c}
 		r.results = append(r.results, row)
 		r.say("%s", row)
+		if c.unscraped > 0 {
+			r.say("%s: %d polls went unscraped, so CPU time errs high. Use a quieter machine or a longer --interval.", scenario, c.unscraped)
+		}
 		return nil
 	}
 }

@@ -59,8 +59,11 @@ func TestFakeCluster(t *testing.T) {
 	if commits != c.commits() {
 		t.Errorf("%d commits, want %d", commits, c.commits())
 	}
-	if seen := c.tap.read(); seen.requests <= seen.groupLists || seen.bytes == 0 || !c.tap.quietFor(0) {
-		t.Errorf("the tap saw %+v, want all requests, and answered", seen)
+	if seen := c.tap.read(); seen.requests <= seen.groupLists || seen.bytes == 0 {
+		t.Errorf("the tap saw %+v, want all requests", seen)
+	}
+	if err := await(t.Context(), "the traffic to cease", time.Minute, func() bool { _, over := c.tap.burst(); return over }); err != nil {
+		t.Error(err)
 	}
 }
 

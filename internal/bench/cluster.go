@@ -58,7 +58,9 @@ func (c *cluster) polls() int64 { return c.tap.read().groupLists / int64(len(c.a
 func (c *cluster) awaitPoll(ctx context.Context, interval time.Duration) error {
 	before := c.polls()
 	return await(ctx, "a poll", interval+time.Minute, func() bool {
-		return c.polls() > before && c.tap.quietFor(min(interval/4, time.Second))
+		begun := c.polls() > before
+		_, over := c.tap.burst()
+		return begun && over
 	})
 }
 

@@ -53,18 +53,36 @@ func answer[R kmsg.Request](fake *kfake.Cluster, reply func(R) kmsg.Response) {
 	})
 }
 
-// end is a partition's high watermark. On a live cluster it grows by 100 to 1,000 a second.
-func (s *script) end(partition int32) int64 {
-	end := 1_000_000 + 7919*int64(partition)
+// written is when the last record came: a still cluster stopped as the benchmark began.
+func (s *script) written() time.Time {
 	if s.live {
-		end += time.Since(s.started).Milliseconds() * int64(partition+1) / 10
+		return time.Now()
 	}
-	return end
+	return s.started
+}
+
+// endAt is a partition's high watermark at a time. It grows by 100 to 1,000 a second.
+func (s *script) endAt(at time.Time, partition int32) int64 {
+	return max(0, 1_000_000+7919*int64(partition)+at.Sub(s.started).Milliseconds()*int64(partition+1)/10)
+}
+
+// offsetAt answers a ListOffsets timestamp.
+func (s *script) offsetAt(timestamp int64, partition int32) (offset, stamped int64) {
+	const latest, earliest = -1, -2
+	switch {
+	case timestamp == latest:
+		return s.endAt(s.written(), partition), -1
+	case timestamp == earliest:
+		return 0, -1
+	case timestamp >= s.written().UnixMilli():
+		return -1, -1
+	}
+	return s.endAt(time.UnixMilli(timestamp), partition), timestamp
 }
 
 // commit trails the end by a different amount for each group.
 func (s *script) commit(group int, partition int32) int64 {
-	return s.end(partition) - 500 - int64(group%1000)
+	return s.endAt(s.written(), partition) - 500 - int64(group%1000)
 }
 
 func (s *script) state() string {
@@ -122,18 +140,14 @@ func (s *script) members(group int) []kmsg.DescribeGroupsResponseGroupMember {
 }
 
 func (s *script) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
-	const earliest = -2
 	reply := kmsg.NewPtrListOffsetsResponse()
 	reply.Version = request.Version
 	for _, asked := range request.Topics {
 		topic := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
 		for _, p := range asked.Partitions {
-			var offset int64
-			if p.Timestamp != earliest {
-				offset = s.end(p.Partition)
-			}
+			offset, stamped := s.offsetAt(p.Timestamp, p.Partition)
 			topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsResponseTopicPartition{
-				Partition: p.Partition, Timestamp: -1, Offset: offset, OldStyleOffsets: []int64{offset},
+				Partition: p.Partition, Timestamp: stamped, Offset: offset, OldStyleOffsets: []int64{offset},
 			})
 		}
 		reply.Topics = append(reply.Topics, topic)

@@ -101,7 +101,7 @@ func brokerCost(clock *brokerClock, times int, read func() error) (cost, error) 
 		if err := errors.Join(err, clockErr); err != nil {
 			return cost{}, err
 		}
-		c = cost{brokerCPU: (after - before) / time.Duration(times), poll: time.Since(began) / time.Duration(times)}
+		c = cost{brokerCPU: (after - before) / time.Duration(times), scrape: time.Since(began) / time.Duration(times)}
 	}
 	return c, nil
 }

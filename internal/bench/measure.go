@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +21,23 @@ type cost struct {
 	requests, bytes float64
 	poll, scrape    time.Duration
 	series          int
+	// unscraped counts the polls that slipped by on a busy machine. Their CPU time is charged all the same.
+	unscraped int
 }
 
 // reading is every counter at one moment.
 type reading struct {
 	traffic
 	polls          int64
+	poll           time.Duration // the length of the latest
 	cpu, brokerCPU time.Duration
 }
 
 func (p *process) read() (reading, error) {
 	cpu, err := cpuTime(p.PID())
 	brokerCPU, brokerErr := p.cluster.broker.read()
-	return reading{p.cluster.tap.read(), p.cluster.polls(), cpu, brokerCPU}, errors.Join(err, brokerErr)
+	poll, _ := p.cluster.tap.burst()
+	return reading{p.cluster.tap.read(), p.cluster.polls(), poll, cpu, brokerCPU}, errors.Join(err, brokerErr)
 }
 
 // measure runs one round that does not count, then the given number. A round is a fresh poll and a scrape by each scraper.
@@ -51,12 +56,11 @@ func (p *process) measure(ctx context.Context, rounds, scrapers int, awaitPoll f
 			}
 			// Here no request is in flight, which a slow scrape could not promise.
 			last, readErr = p.read()
-			polls = append(polls, p.cluster.tap.span())
+			polls = append(polls, last.poll)
 		}
 		page, err = p.scrapeAtOnce(ctx, scrapers)
 		if awaitPoll == nil {
 			last, readErr = p.read()
-			polls = append(polls, p.cluster.tap.span())
 		}
 		if err := errors.Join(err, readErr); err != nil {
 			return cost{}, err
@@ -66,7 +70,6 @@ func (p *process) measure(ctx context.Context, rounds, scrapers int, awaitPoll f
 			first = last
 		}
 	}
-	// On a busy machine a poll may slip by unscraped. Its CPU time is charged all the same, so the figure errs high.
 	fresh := float64(rounds)
 	if awaitPoll != nil {
 		fresh = float64(last.polls - first.polls)
@@ -79,9 +82,10 @@ func (p *process) measure(ctx context.Context, rounds, scrapers int, awaitPoll f
 		peakRSS:   rss,
 		requests:  float64(last.requests-first.requests) / fresh,
 		bytes:     float64(last.bytes-first.bytes) / fresh,
-		poll:      median(polls[1:]),
+		poll:      median(polls),
 		scrape:    median(scrapes[1:]),
 		series:    series,
+		unscraped: int(fresh) - rounds,
 	}, errors.Join(err, rssErr)
 }
 
@@ -96,10 +100,13 @@ func (p *process) scrapeAtOnce(ctx context.Context, scrapers int) (scraped, erro
 		})
 	}
 	err := group.Wait()
-	return slices.MaxFunc(pages, func(a, b scraped) int { return int(a.took - b.took) }), err
+	return slices.MaxFunc(pages, func(a, b scraped) int { return cmp.Compare(a.took, b.took) }), err
 }
 
 func median(times []time.Duration) time.Duration {
+	if len(times) == 0 {
+		return 0
+	}
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 

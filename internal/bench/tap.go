@@ -10,6 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// silence ends a burst of traffic. It is longer than any pause within a poll, and shorter than that between two.
+const silence = 300 * time.Millisecond
+
 // tap counts what crosses the brokers' listeners, and can hold back each reply.
 type tap struct {
 	delay atomic.Int64 // nanoseconds
@@ -18,7 +21,7 @@ type tap struct {
 	traffic
 	// unanswered counts the requests in flight.
 	unanswered int
-	// first and last bound the traffic since the last call of span.
+	// first and last bound the latest burst of traffic.
 	first, last time.Time
 }
 
@@ -30,23 +33,14 @@ func (t *tap) read() traffic {
 	return t.traffic
 }
 
-func (t *tap) quietFor(d time.Duration) bool {
+// burst tells how long the latest burst of traffic has lasted, from its first request to its last reply, and whether it is over.
+func (t *tap) burst() (length time.Duration, over bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.unanswered == 0 && time.Since(t.last) >= d
+	return t.last.Sub(t.first), t.quiet()
 }
 
-// span is the time from the first request to the last reply since the previous call.
-func (t *tap) span() time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.first.IsZero() {
-		return 0
-	}
-	span := t.last.Sub(t.first)
-	t.first = time.Time{}
-	return span
-}
+func (t *tap) quiet() bool { return t.unanswered == 0 && time.Since(t.last) >= silence }
 
 func (t *tap) listen(network, address string) (net.Listener, error) {
 	listener, err := net.Listen(network, address)
@@ -83,14 +77,14 @@ func (c *tappedConn) Read(p []byte) (int, error) {
 	defer c.tap.mu.Unlock()
 	c.tap.bytes += int64(n)
 	c.requests.scan(p[:n], func(key kmsg.Key) {
+		if c.tap.quiet() {
+			c.tap.first = time.Now()
+		}
 		c.unanswered++
 		c.tap.requests++
 		c.tap.unanswered++
 		if key == kmsg.ListGroups {
 			c.tap.groupLists++
-		}
-		if c.tap.first.IsZero() {
-			c.tap.first = time.Now()
 		}
 	})
 	return n, err
