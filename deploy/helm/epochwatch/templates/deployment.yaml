@@ -1,0 +1,75 @@
+apiVersion: apps/v1
+kind: Deployment
+{{ include "epochwatch.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "epochwatch.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "epochwatch.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "epochwatch.serviceAccount" . }}
+      # epochwatch never calls the Kubernetes API. Cloud identities bring a token of their own.
+      automountServiceAccountToken: false
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if not .Values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "epochwatch.selector" . | nindent 20 }}
+      {{- end }}
+      containers:
+        - name: epochwatch
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            {{- include "epochwatch.args" . | nindent 12 }}
+          ports:
+            - name: http
+              containerPort: 9308
+          {{- range $field := list "env" "envFrom" "livenessProbe" "readinessProbe" "resources" "securityContext" }}
+          {{- with get $.Values $field }}
+          {{- dict $field . | toYaml | nindent 10 }}
+          {{- end }}
+          {{- end }}
+          {{- if or .Values.config .Values.existingSecrets }}
+          volumeMounts:
+            {{- if .Values.config }}
+            - name: config
+              mountPath: /etc/epochwatch/config
+              readOnly: true
+            {{- end }}
+            {{- /* Whole folders, since a subPath would never see a rotation. */}}
+            {{- range $i, $name := .Values.existingSecrets }}
+            - name: secret-{{ $i }}
+              mountPath: /etc/epochwatch/secrets/{{ $name }}
+              readOnly: true
+            {{- end }}
+      volumes:
+        {{- if .Values.config }}
+        - name: config
+          configMap:
+            name: {{ include "epochwatch.name" . }}
+        {{- end }}
+        {{- range $i, $name := .Values.existingSecrets }}
+        - name: secret-{{ $i }}
+          secret:
+            secretName: {{ quote $name }}
+        {{- end }}
+      {{- end }}
