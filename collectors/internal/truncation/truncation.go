@@ -92,13 +92,17 @@ func (t *Tracker) Observe(topic *snapshot.Topic, partition int32, end int64, epo
 func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Cluster, previous PreviousCommits) {
 	t.gatherClaims(c, previous)
 	t.askLeaders(ctx, report, c.Topics)
-	for i := range c.Topics {
-		topic := &c.Topics[i]
+	t.conclude(report.Round, c.Topics)
+}
+
+func (t *Tracker) conclude(round *poll.Round, topics []snapshot.Topic) {
+	for i := range topics {
+		topic := &topics[i]
 		state := t.topics[topic.Name]
 		for p := range topic.Partitions {
-			state.settle(report.Round, topic, int32(p))
+			state.settle(round, topic, int32(p))
 		}
-		state.cuts = slices.DeleteFunc(state.cuts, func(cut snapshot.Cut) bool { return report.Start.Sub(cut.Time) > keepCutsFor })
+		state.cuts = slices.DeleteFunc(state.cuts, func(cut snapshot.Cut) bool { return round.Start.Sub(cut.Time) > keepCutsFor })
 		topic.Truncations, topic.Cuts = opt.Of(state.count), slices.Clone(state.cuts)
 	}
 }

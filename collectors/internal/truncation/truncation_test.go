@@ -1,0 +1,112 @@
+package truncation
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+const none = snapshot.None
+
+// step is one poll of one partition and one group.
+type step struct {
+	end    position // epoch None: no leader
+	commit position // offset None: no commit
+	// epochEnds is the leader's answer for each earlier epoch; nil when it gives none.
+	epochEnds      map[int32]int64
+	topicID        byte
+	noCoordinator  bool
+	minutesElapsed time.Duration
+}
+
+func play(steps ...step) snapshot.Topic {
+	var (
+		tracker  Tracker
+		topic    *snapshot.Topic
+		previous []snapshot.Commit
+		current  bool
+	)
+	for i, s := range steps {
+		c := &snapshot.Cluster{Topics: []snapshot.Topic{{Name: "t", ID: snapshot.TopicID{s.topicID}, Partitions: make([]snapshot.Partition, 1)}}}
+		topic = &c.Topics[0]
+		commits := []snapshot.Commit{{Offset: s.commit.offset, Epoch: s.commit.epoch}}
+		if !s.noCoordinator {
+			c.Groups = []snapshot.Group{{ID: "g", Topics: []snapshot.GroupTopic{{Topic: topic, Commits: commits}}}}
+		}
+		if i > 0 && s.topicID != steps[i-1].topicID {
+			previous = nil
+		}
+		tracker.Begin(c.Topics)
+		tracker.Observe(topic, 0, s.end.offset, s.end.epoch)
+		tracker.gatherClaims(c, func(string, *snapshot.Topic) ([]snapshot.Commit, bool) { return previous, current })
+		p := &tracker.topics["t"].partitions[0]
+		for epoch, needed := p.nextQuestion(); needed && s.epochEnds != nil; epoch, needed = p.nextQuestion() {
+			p.learn(epoch, s.epochEnds[epoch])
+		}
+		tracker.conclude(&poll.Round{Start: time.Unix(0, 0).Add(s.minutesElapsed * time.Minute)}, c.Topics)
+		if current = !s.noCoordinator; current {
+			previous = commits
+		}
+	}
+	return *topic
+}
+
+func TestCuts(t *testing.T) {
+	cutAt10 := map[int32]int64{0: 10, 1: 10}
+	noCommit := position{none, none}
+	before := step{end: position{20, 0}, commit: position{20, 0}}
+	after := step{end: position{60, 2}, commit: position{20, 0}, epochEnds: cutAt10}
+	proven := []snapshot.Reader{{Group: "g", Commit: 20, ByEpoch: true}}
+	for name, test := range map[string]struct {
+		steps   []step
+		lost    int64 // 0 for no cut
+		readers []snapshot.Reader
+	}{
+		"a clean election":            {[]step{before, {end: position{25, 1}, commit: position{22, 0}, epochEnds: map[int32]int64{0: 22}}}, 0, nil},
+		"a lower watermark at first":  {[]step{before, {end: position{18, 1}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 20}}}, 0, nil},
+		"regrown":                     {[]step{before, after, after}, 10, proven},
+		"committed over":              {[]step{before, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, proven},
+		"offline in between":          {[]step{before, {end: position{none, none}, commit: position{20, 0}}, after}, 10, proven},
+		"the leader answers late":     {[]step{before, {end: position{60, 2}, commit: position{60, 2}}, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, proven},
+		"before our start":            {[]step{after, after}, 10, proven},
+		"written since the last poll": {[]step{{end: position{10, 0}, commit: position{10, 0}}, after}, 10, proven},
+		"the coordinator was away":    {[]step{before, {end: position{60, 2}, epochEnds: cutAt10, noCoordinator: true}, {end: position{60, 2}, commit: position{60, 2}}}, 10, proven},
+		"nobody had read it":          {[]step{{end: position{20, 0}, commit: position{5, 0}}, {end: position{60, 2}, commit: position{5, 0}, epochEnds: cutAt10}}, 10, nil},
+		"no commit at all":            {[]step{{end: position{20, 0}, commit: noCommit}, {end: position{60, 2}, commit: noCommit, epochEnds: cutAt10}}, 10, nil},
+		"no epoch, seen before": {
+			[]step{{end: position{20, 0}, commit: position{15, none}}, {end: position{60, 2}, commit: position{15, none}, epochEnds: cutAt10}},
+			10, []snapshot.Reader{{Group: "g", Commit: 15}},
+		},
+		"no epoch, seen only after":   {[]step{{end: position{20, 0}, commit: position{5, none}}, {end: position{60, 2}, commit: position{40, none}, epochEnds: cutAt10}}, 10, nil},
+		"an epoch unknown to the log": {[]step{{end: position{5, 3}, commit: position{20, 1}, epochEnds: map[int32]int64{1: none}}}, 0, nil},
+		"a re-created topic":          {[]step{before, {end: position{3, 1}, commit: noCommit, epochEnds: map[int32]int64{0: 0}, topicID: 1}}, 0, nil},
+		"a commit from the old topic": {
+			[]step{{end: position{3, 0}, commit: position{20, 0}}, {end: position{3, 1}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 3}}}, 0, nil,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			topic := play(test.steps...)
+			if want := min(test.lost, 1); topic.Truncations.V != want || len(topic.Cuts) != int(want) {
+				t.Fatalf("got %d truncations and %+v, want %d", topic.Truncations.V, topic.Cuts, want)
+			}
+			if test.lost > 0 && (topic.Cuts[0].Lost != test.lost || topic.Cuts[0].At != 10 || !reflect.DeepEqual(topic.Cuts[0].Readers, test.readers)) {
+				t.Errorf("got %+v, want %d lost and %+v", topic.Cuts[0], test.lost, test.readers)
+			}
+		})
+	}
+}
+
+func TestACutIsKeptForAnHourAndNotFoundAgain(t *testing.T) {
+	at := func(minutes time.Duration, epoch int32) step {
+		return step{end: position{60, epoch}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 10, 2: 60}, minutesElapsed: minutes}
+	}
+	if topic := play(at(0, 2), at(59, 2)); len(topic.Cuts) != 1 {
+		t.Errorf("after 59 minutes: %+v", topic.Cuts)
+	}
+	if topic := play(at(0, 2), at(61, 2), at(62, 3)); len(topic.Cuts) != 0 || topic.Truncations.V != 1 {
+		t.Errorf("after an hour and another election: %d truncations, %+v", topic.Truncations.V, topic.Cuts)
+	}
+}
