@@ -31,6 +31,7 @@ func (h *nodeHistories) follow(round *poll.Round, c *snapshot.Cluster) {
 	}
 	maps.DeleteFunc(h.byNode, func(id int32, _ *nodeHistory) bool { return c.Broker(id) == nil })
 	var highest, rise opt.Value[float64]
+	anyReportsUnclean := slices.ContainsFunc(c.Brokers, func(b snapshot.Broker) bool { return b.MBeans != nil && b.MBeans.UncleanElections.Known })
 	for i := range c.Brokers {
 		b := &c.Brokers[i]
 		past := h.byNode[b.ID]
@@ -43,6 +44,8 @@ func (h *nodeHistories) follow(round *poll.Round, c *snapshot.Cluster) {
 				highest, rise = opt.Of(max(highest.V, now)), opt.Of(max(rise.V, past.uncleanSince(b.MBeans)))
 			}
 			past.add(round, b)
+		} else if anyReportsUnclean {
+			past.unclean = opt.Value[float64]{} // the others count what it misses
 		}
 		b.History = past.readings
 	}

@@ -109,32 +109,27 @@ func (c *Conn) use(ctx context.Context, work func(context.Context, *session) err
 // connect lets a dial go on after its request has given up, so that a slow login
 // still succeeds under a short poll timeout, one poll later.
 func (c *Conn) connect(ctx context.Context) error {
-	if c.session != nil {
-		return nil
-	}
-	select {
-	case earlier := <-c.dialing:
-		c.dialing, c.session = nil, earlier.session
-		if c.session != nil {
-			return nil
+	for c.session == nil {
+		inherited := c.dialing != nil
+		if !inherited {
+			result := make(chan dialResult, 1)
+			c.dialing = result
+			go func() {
+				s, err := c.dialer.dial(c.closed, c.address)
+				result <- dialResult{s, err}
+			}()
 		}
-	default:
+		select {
+		case result := <-c.dialing:
+			// The failure of an earlier dial says nothing about the broker now.
+			if c.dialing, c.session = nil, result.session; result.err != nil && !inherited {
+				return result.err
+			}
+		case <-ctx.Done():
+			return ErrNoAnswer
+		}
 	}
-	if c.dialing == nil {
-		result := make(chan dialResult, 1)
-		c.dialing = result
-		go func() {
-			s, err := c.dialer.dial(c.closed, c.address)
-			result <- dialResult{s, err}
-		}()
-	}
-	select {
-	case result := <-c.dialing:
-		c.dialing, c.session = nil, result.session
-		return result.err
-	case <-ctx.Done():
-		return ErrNoAnswer
-	}
+	return nil
 }
 
 // plainly words a network error without the local port, so that a repeat reads the same and is logged once.
