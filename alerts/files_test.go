@@ -3,6 +3,7 @@ package alerts
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/common/model"
@@ -21,23 +23,46 @@ import (
 	"github.com/epochwatch/epochwatch/internal/config"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated files under deploy/")
+var update = flag.Bool("update", false, "rewrite the generated files under deploy/ and the table in docs/alerting.md")
 
 func TestCommittedFilesAreCurrent(t *testing.T) {
 	for dir, generate := range map[string]func(config.Alerting) (map[string][]byte, error){
 		"../deploy/prometheus": RuleFiles, "../deploy/alertmanager": AlertmanagerFiles,
 	} {
 		for name, want := range must(generate(config.DefaultAlerting())) {
-			path := filepath.Join(dir, name)
-			if *update {
-				if err := os.WriteFile(path, want, 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
-				t.Errorf("%s is out of date (%v); run go test ./alerts -run Committed -update", path, err)
-			}
+			expectFile(t, filepath.Join(dir, name), want)
 		}
+	}
+}
+
+func TestCommittedRuleTableIsCurrent(t *testing.T) {
+	const path, begin, end = "../docs/alerting.md", "<!-- rules: written by go test ./alerts -update -->\n", "<!-- end of rules -->"
+	before, rest, _ := strings.Cut(string(must(os.ReadFile(path))), begin)
+	_, after, _ := strings.Cut(rest, end)
+	span := func(d time.Duration) string { return strings.TrimPrefix(model.Duration(d).String(), "0s") }
+	table := "| Alert | Severity | Meaning | Threshold | Window | For | Keeps firing |\n|---|---|---|---|---|---|---|\n"
+	for _, r := range must(Rules(config.DefaultAlerting())) {
+		threshold := ""
+		if r.Unit != "" {
+			threshold = fmt.Sprintf("%v (%s)", r.Threshold, r.Unit)
+		}
+		table += fmt.Sprintf("| [%[1]s](../alerts/runbooks/%[1]s.md) | %s | %s | %s | %s | %s | %s |\n",
+			r.Name, r.Severity, r.Summary, threshold, span(r.Window), span(r.For), span(r.KeepFiringFor))
+	}
+	page := []byte(before + begin + table + end + after)
+	expectFile(t, path, page)
+	checkAlertNames(t, path, page)
+}
+
+func expectFile(t *testing.T, path string, want []byte) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, want, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("%s is out of date (%v); run go test ./alerts -run Committed -update", path, err)
 	}
 }
 
