@@ -30,7 +30,6 @@ const (
 	StaleBroker      Cause = "stale_broker"
 	OpenTransaction  Cause = "open_transaction"
 	NoMembers        Cause = "no_members"
-	NoLeader         Cause = "no_leader"
 	Rebalancing      Cause = "rebalancing"
 	StuckClient      Cause = "stuck_client"
 	CommitRewound    Cause = "commit_rewound"
@@ -41,6 +40,7 @@ const (
 const (
 	Unreachable        Cause = "unreachable"
 	BrokerDown         Cause = "broker_down"
+	NoLeader           Cause = "no_leader"
 	NoController       Cause = "no_controller"
 	UnstableController Cause = "unstable_controller"
 	UncleanElection    Cause = "unclean_election"

@@ -29,8 +29,8 @@ func (e *exam) unreachable() {
 		}
 	}
 	for _, source := range e.c.Sources {
-		for _, problem := range source.Problems {
-			problems = append(problems, sentence(problem.Why))
+		if len(problems) == 0 && len(source.Problems) > 0 {
+			problems = append(problems, sentence(source.Problems[0].Why))
 		}
 	}
 	problems = distinct(problems)

@@ -69,7 +69,7 @@ func TestCluster(t *testing.T) {
 			s.offline()
 			s.Up, s.Brokers = false, nil
 			s.Sources[0].Problems = []snapshot.Gap{{What: "The cluster", Why: "connection refused"}}
-		}, "critical KafkaUnreachable unreachable", []string{"localhost:9092", "connection refused"}},
+		}, "critical KafkaUnreachable unreachable", []string{"localhost:9092", "Connection refused"}},
 		{"offline", brief, (*scene).offline, "critical KafkaPartitionsOffline no_leader", nil},
 		{"a restart in progress", long, func(s *scene) {
 			s.offline()

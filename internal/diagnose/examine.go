@@ -69,7 +69,7 @@ func (e *exam) alert(r rule, heldSince time.Time, weight float64, f Finding) {
 	if wait := r.For - e.c.Time.Sub(heldSince); wait > 0 {
 		seen := span(e.c.Time.Sub(f.Since))
 		if e.fromStart(f.Since) {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("Seen for the whole %s watched, so it may be older. The alert waits until it has lasted %s.", seen, span(r.For)))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Seen since the first poll, %s ago, so it may be older. The alert waits until it has lasted %s.", seen, span(r.For)))
 		} else {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Began %s ago and may yet pass. The alert fires if it lasts another %s.", seen, span(wait)))
 			if f.Severity == Critical {

@@ -26,7 +26,7 @@ func (e *exam) whyStill(g *snapshot.Group, s stillness) Finding {
 		f.Affected.Topics = append(f.Affected.Topics, p.topic.Name)
 	}
 	for _, verdict := range []func(*Finding, *snapshot.Group, stillness) bool{
-		e.nobodyReads, e.transactionHolds, e.leaderless, e.brokerIsStale, e.neverSettles, e.electionCameFirst,
+		e.nobodyReads, e.transactionHolds, e.brokerIsStale, e.neverSettles, e.electionCameFirst,
 	} {
 		if verdict(&f, g, s) {
 			return f
@@ -109,28 +109,16 @@ func (e *exam) transactionHolds(f *Finding, _ *snapshot.Group, s stillness) bool
 	return true
 }
 
-func (e *exam) leaderless(f *Finding, _ *snapshot.Group, s stillness) bool {
-	i := slices.IndexFunc(s.partitions, func(p stillPartition) bool { return p.leader() == snapshot.None })
-	if i < 0 {
-		return false
-	}
-	f.Cause, f.Confidence = NoLeader, High
-	f.Verdict = fmt.Sprintf("The cluster is at fault: %s has no leader to read from.", s.partitions[i])
-	f.Action = "Bring back the broker that last led it."
-	f.Avoid = "Do not restart the client: it resumes by itself."
-	return true
-}
-
 func (e *exam) brokerIsStale(f *Finding, _ *snapshot.Group, s stillness) bool {
 	stale := e.stale()
 	if len(stale) == 0 {
 		return false
 	}
 	b := stale[0]
-	f.Cause, f.Confidence = StaleBroker, Medium
 	if b.StaleSince.After(s.since.Add(electionReach)) {
 		return false // the stall came first
 	}
+	f.Cause, f.Confidence = StaleBroker, Medium
 	f.Affected.Brokers = []int32{b.ID}
 	f.Verdict = fmt.Sprintf("A broker is the likely cause: broker %d serves old leader epochs, and a client that asks it fetches from the wrong leader.", b.ID)
 	f.Evidence = append(f.Evidence, fmt.Sprintf("Broker %d is stale on %s, first seen %s.", b.ID, Count(b.StalePartitions.V, "partition"), e.ago(b.StaleSince)))

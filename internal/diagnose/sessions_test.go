@@ -17,7 +17,7 @@ func TestFetchSessionErrors(t *testing.T) {
 		{"at the threshold", brief, func(s *scene) { s.always(notFound, 1) }, "info FetchSessionErrors harmless", nil},
 		{
 			"over the threshold for a whole short sample", brief, func(s *scene) { s.always(notFound, 1.5) },
-			"critical " + spike + "client_bug", []string{"1.5 fetches a second", "whole 20s watched", "lasted 2m", "evicted nothing"},
+			"critical " + spike + "client_bug", []string{"1.5 fetches a second", "first poll, 20s ago", "lasted 2m", "evicted nothing"},
 		},
 		{
 			"a short burst is not a spike", brief, func(s *scene) { s.count(notFound, 20, brief, brief-4*time.Second) },

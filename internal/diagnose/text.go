@@ -36,7 +36,7 @@ func writeText(out io.Writer, r Report, seen []*snapshot.Cluster, code int) erro
 		page.Heading(layout.Plain, "NOT SEEN", "")
 	}
 	for _, gap := range r.NotSeen {
-		page.Field("What", inCluster(gap.Cluster)+gap.What+": "+sentence(gap.Why))
+		page.Field("What", inCluster(gap.Cluster)+sentence(gap.What+": "+gap.Why))
 		page.Field("  To see", sentence(gap.Fix))
 	}
 	return page.Flush()

@@ -25,7 +25,7 @@ func (e *exam) failingSources() {
 			Confirm: "epochwatch_collector_success returns to 1.",
 		}
 		for _, problem := range source.Problems[:min(len(source.Problems), shownNames)] {
-			f.Evidence = append(f.Evidence, problem.What+": "+sentence(problem.Why))
+			f.Evidence = append(f.Evidence, sentence(problem.What+": "+problem.Why))
 		}
 		if i := slices.IndexFunc(source.Problems, func(g snapshot.Gap) bool { return g.Fix != "" }); i >= 0 {
 			f.Action = sentence(source.Problems[i].Fix)
@@ -48,6 +48,9 @@ func (e *exam) failingSources() {
 
 func (e *exam) unseen() []Unseen {
 	gaps := slices.Concat(e.c.Gaps, e.tooBrief())
+	if !e.c.Up {
+		gaps = gaps[:min(len(gaps), 1)] // the first is the cause; the rest follow from it
+	}
 	unseen := make([]Unseen, len(gaps))
 	for i, gap := range gaps {
 		unseen[i] = Unseen{Cluster: e.c.Name, What: Inert(gap.What), Why: Inert(gap.Why), Fix: Inert(gap.Fix)}
@@ -58,7 +61,7 @@ func (e *exam) unseen() []Unseen {
 // tooBrief admits what the time watched cannot prove.
 func (e *exam) tooBrief() []snapshot.Gap {
 	if !e.c.Up {
-		return nil
+		return []snapshot.Gap{{What: "The cluster", Why: "no broker answers"}}
 	}
 	var gaps []snapshot.Gap
 	watched := span(e.watched())

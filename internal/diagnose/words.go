@@ -73,10 +73,14 @@ func (e *exam) ago(t time.Time) string { return span(e.c.Time.Sub(t)) + " ago" }
 // over names the part of a window that was watched.
 func (e *exam) over(window time.Duration) string { return span(min(window, e.watched())) }
 
-// sentence ends text, which may come from a broker or the network, with one full stop.
+// sentence gives text, which may come from a broker or the network, a capital and one full stop.
+// A first word that is not plain letters may be an address or a flag, and stays as it is.
 func sentence(text string) string {
 	if text = strings.TrimRight(text, ". "); text == "" {
 		return ""
+	}
+	if word, _, _ := strings.Cut(text, " "); word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
+		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	return text + "."
 }
