@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -62,13 +63,18 @@ func eachTopic(emit func(*metric.Emitter, *snapshot.Topic)) emitFunc {
 
 // eachPartition emits the value of every partition, unless it is snapshot.None.
 func eachPartition(value func(*snapshot.Partition) int64) emitFunc {
-	return eachTopic(func(e *metric.Emitter, t *snapshot.Topic) {
-		for i := range t.Partitions {
-			if v := value(&t.Partitions[i]); v != snapshot.None {
-				e.Add(float64(v), t.Name, strconv.Itoa(i))
+	return func(c *snapshot.Cluster, e *metric.Emitter) {
+		var values []opt.Value[int64]
+		for i := range c.Topics {
+			t := &c.Topics[i]
+			values = values[:0]
+			for p := range t.Partitions {
+				v := value(&t.Partitions[p])
+				values = append(values, opt.Value[int64]{V: v, Known: v != snapshot.None})
 			}
+			e.AddPartitions(values, t.Name)
 		}
-	})
+	}
 }
 
 func eachGroup(emit func(*metric.Emitter, *snapshot.Group)) emitFunc {

@@ -1,8 +1,6 @@
 package collectors
 
 import (
-	"strconv"
-
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -82,11 +80,16 @@ func lagMetrics() []metric.Family {
 }
 
 func eachCommit(value func(*snapshot.Commit) opt.Value[int64]) emitFunc {
-	return eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
-		for i := range t.Commits {
-			if c := &t.Commits[i]; !c.Hidden {
-				metric.AddKnown(e, value(c), group, t.Topic.Name, strconv.Itoa(i))
+	return func(c *snapshot.Cluster, e *metric.Emitter) {
+		var values []opt.Value[int64]
+		eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			values = values[:0]
+			for p := range t.Commits {
+				v := value(&t.Commits[p])
+				v.Known = v.Known && !t.Commits[p].Hidden
+				values = append(values, v)
 			}
-		}
-	})
+			e.AddPartitions(values, group, t.Topic.Name)
+		})(c, e)
+	}
 }

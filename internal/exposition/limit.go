@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -35,3 +36,11 @@ func Select(families []metric.Family, c *snapshot.Cluster, partitionSeries bool,
 type counter int
 
 func (c *counter) Sample(float64, []string) { *c++ }
+
+func (c *counter) Run(values []opt.Value[int64], _ []string) {
+	for _, v := range values {
+		if v.Known {
+			*c++
+		}
+	}
+}

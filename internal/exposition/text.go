@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
 // flushAt is the size of the pieces in which a scrape is written, and so all the memory that it needs.
@@ -39,8 +40,9 @@ type textSink struct {
 	// header is written before a family's first sample, so a family without any leaves no trace.
 	header string
 	// A line is each slot's fixed text and label value in turn, then tail and the sample's value.
-	slots []slot
-	tail  string
+	slots  []slot
+	tail   string
+	shared []byte // Run's scratch space
 }
 
 type slot struct {
@@ -71,12 +73,42 @@ func (s *textSink) begin(desc *metric.Desc, constant map[string]string) {
 }
 
 func (s *textSink) Sample(value float64, labelValues []string) {
-	line := append(s.buffer, s.header...)
-	s.header = ""
+	line := s.startLine()
 	for _, slot := range s.slots {
 		line = appendEscaped(append(line, slot.fixed...), labelValues[slot.index])
 	}
-	s.buffer = append(appendValue(append(line, s.tail...), value), '\n')
+	s.endLine(append(line, s.tail...), value)
+}
+
+// Run writes the text on both sides of the partition number once, and copies it for each partition.
+func (s *textSink) Run(values []opt.Value[int64], labelValues []string) {
+	shared, gap := s.shared[:0], 0
+	for _, slot := range s.slots {
+		if shared = append(shared, slot.fixed...); slot.index == len(labelValues)-1 {
+			gap = len(shared)
+		} else {
+			shared = appendEscaped(shared, labelValues[slot.index])
+		}
+	}
+	s.shared = append(shared, s.tail...)
+	before, after := s.shared[:gap], s.shared[gap:]
+	for partition, value := range values {
+		if value.Known {
+			line := strconv.AppendInt(append(s.startLine(), before...), int64(partition), 10)
+			s.endLine(append(line, after...), float64(value.V))
+		}
+	}
+}
+
+func (s *textSink) startLine() []byte {
+	if s.header != "" {
+		s.buffer, s.header = append(s.buffer, s.header...), ""
+	}
+	return s.buffer
+}
+
+func (s *textSink) endLine(line []byte, value float64) {
+	s.buffer = append(appendValue(line, value), '\n')
 	if len(s.buffer) >= flushAt {
 		s.flush()
 	}

@@ -22,6 +22,7 @@ type session struct {
 	close       func()
 	versions    Versions
 	correlation int32
+	frame       []byte // reused for each request
 	// loginAgainAt is zero while the broker sets no limit on a login.
 	loginAgainAt time.Time
 	answered     bool
@@ -73,7 +74,8 @@ func (s *session) exchange(ctx context.Context, req kmsg.Request, reply kmsg.Res
 	}()
 
 	s.correlation++
-	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(nil, req, s.correlation)
+	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(s.frame[:0], req, s.correlation)
+	s.frame = frame
 	if _, err := s.conn.Write(frame); err != nil {
 		return plainly(err)
 	}

@@ -2,6 +2,7 @@ package metric
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -17,12 +18,33 @@ type Emitter struct {
 
 // Add emits one sample.
 func (e *Emitter) Add(value float64, labelValues ...string) {
-	for i, v := range labelValues {
+	e.setLabels(labelValues)
+	e.sink.Sample(value, e.valid)
+}
+
+// AddPartitions emits each known value with its index as the last label, after the given ones.
+func (e *Emitter) AddPartitions(values []opt.Value[int64], labelValues ...string) {
+	e.setLabels(labelValues)
+	if runs, ok := e.sink.(RunSink); ok {
+		runs.Run(values, e.valid)
+		return
+	}
+	last := len(labelValues)
+	for partition, v := range values {
+		if v.Known {
+			e.raw[last] = strconv.Itoa(partition)
+			e.valid[last] = e.raw[last]
+			e.sink.Sample(float64(v.V), e.valid)
+		}
+	}
+}
+
+func (e *Emitter) setLabels(values []string) {
+	for i, v := range values {
 		if v != e.raw[i] {
 			e.raw[i], e.valid[i] = v, LabelValue(v)
 		}
 	}
-	e.sink.Sample(value, e.valid)
 }
 
 // AddKnown emits a value if it is known.

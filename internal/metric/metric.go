@@ -2,7 +2,10 @@
 // the reference page and the checks on rules and dashboards.
 package metric
 
-import "github.com/epochwatch/epochwatch/internal/snapshot"
+import (
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
 
 // ClusterLabel is on every series of a cluster that has a name.
 const ClusterLabel = "kafka_cluster"
@@ -38,6 +41,13 @@ type Family struct {
 // and the slice is reused after the call.
 type Sink interface {
 	Sample(value float64, labelValues []string)
+}
+
+// RunSink is a Sink that takes all the partitions of a topic at once, which spares work on the labels they share.
+type RunSink interface {
+	Sink
+	// Run takes values by partition number. The last label value, the partition's, is not set.
+	Run(values []opt.Value[int64], labelValues []string)
 }
 
 // Collect sends the family's samples in a snapshot to a sink.

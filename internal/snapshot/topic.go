@@ -21,6 +21,8 @@ func (id TopicID) String() string { return base64.RawURLEncoding.EncodeToString(
 type Topic struct {
 	Name string
 	ID   TopicID
+	// Index is the topic's place in Cluster.Topics, by which a poll keeps its own notes on it.
+	Index int
 	// IDSince is the first poll that saw this id.
 	IDSince    time.Time
 	Partitions []Partition // indexed by partition number

@@ -70,7 +70,7 @@ func (t *Tracker) measureGroup(round *poll.Round, g *snapshot.Group, h *groupHis
 		if known := h.topic(gt.Topic); known != nil {
 			topics[i] = *known
 		}
-		a := assessment{group: g, progress: gt, log: t.logs[gt.Topic.Name], history: &topics[i], now: now, after: t.stallAfter.Milliseconds()}
+		a := assessment{group: g, progress: gt, log: t.logs[gt.Topic.Index], history: &topics[i], now: now, after: t.stallAfter.Milliseconds()}
 		a.measure()
 		h.followRewinds(round, &a)
 		topics[i].commits = gt.Commits

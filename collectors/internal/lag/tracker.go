@@ -18,13 +18,13 @@ const lookupRounds, lookupsPerBroker = 2, 1000
 type Tracker struct {
 	stallAfter time.Duration
 	showAll    bool
-	logs       map[string]*topicLog
+	logs       []*topicLog // by Topic.Index; nil for a topic that never had a commit
 	groups     map[string]*groupHistory
 	measured   int // polls
 }
 
-// topicLog is kept only for topics that have a commit.
 type topicLog struct {
+	name       string
 	id         snapshot.TopicID
 	partitions []partitionLog
 }
@@ -39,7 +39,7 @@ type partitionLog struct {
 
 // New returns a tracker. showAll is false to hide commits on topics that no member is assigned.
 func New(stallAfter time.Duration, showAll bool) *Tracker {
-	return &Tracker{stallAfter: stallAfter, showAll: showAll, logs: map[string]*topicLog{}, groups: map[string]*groupHistory{}}
+	return &Tracker{stallAfter: stallAfter, showAll: showAll, groups: map[string]*groupHistory{}}
 }
 
 // Forget drops the groups that no longer exist.
@@ -71,14 +71,20 @@ func (t *Tracker) Measure(ctx context.Context, report poll.Report, c *snapshot.C
 
 // observe records the log ends, and notes what must still be asked.
 func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
-	maps.DeleteFunc(t.logs, func(name string, log *topicLog) bool {
-		topic := c.Topic(name)
-		return topic == nil || topic.ID != log.id
-	})
+	former := t.logs
+	t.logs = make([]*topicLog, len(c.Topics))
+	for _, log := range former {
+		if log == nil {
+			continue
+		}
+		if topic := c.Topic(log.name); topic != nil && topic.ID == log.id {
+			t.logs[topic.Index] = log
+		}
+	}
 	for i := range c.Groups {
 		for _, gt := range c.Groups[i].Topics {
-			if t.logs[gt.Topic.Name] == nil {
-				t.logs[gt.Topic.Name] = &topicLog{id: gt.Topic.ID}
+			if t.logs[gt.Topic.Index] == nil {
+				t.logs[gt.Topic.Index] = &topicLog{name: gt.Topic.Name, id: gt.Topic.ID}
 			}
 		}
 	}
@@ -92,7 +98,7 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		g := &c.Groups[i]
 		for j := range g.Topics {
 			previous, _ := t.Previous(g.ID, g.Topics[j].Topic)
-			t.logs[g.Topics[j].Topic.Name].note(&g.Topics[j], previous)
+			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], previous)
 		}
 	}
 }
@@ -122,7 +128,7 @@ func firstUnread(commit *snapshot.Commit, partition *snapshot.Partition) (offset
 func (t *Tracker) eachLog(c *snapshot.Cluster, visit func(*snapshot.Topic, int32, *partitionLog)) {
 	for i := range c.Topics {
 		topic := &c.Topics[i]
-		log := t.logs[topic.Name]
+		log := t.logs[topic.Index]
 		if log == nil {
 			continue
 		}
@@ -144,7 +150,7 @@ func (t *Tracker) readLastStable(ctx context.Context, report poll.Report, c *sna
 		}
 	})
 	questions.List(ctx, report, offsets.LastStableOffset, func(topic *snapshot.Topic, p int32, answer offsets.Answer) {
-		t.logs[topic.Name].partitions[p].lastStable = answer.Offset
+		t.logs[topic.Index].partitions[p].lastStable = answer.Offset
 	})
 }
 
@@ -163,7 +169,7 @@ func (t *Tracker) lookBack(ctx context.Context, report poll.Report, c *snapshot.
 		}
 	})
 	questions.List(ctx, report, offsets.HighWatermark, func(topic *snapshot.Topic, p int32, answer offsets.Answer) {
-		log := &t.logs[topic.Name].partitions[p]
+		log := &t.logs[topic.Index].partitions[p]
 		if timestamp, wasAsked := asked[log]; wasAsked {
 			log.learn(timestamp, answer.Offset, answer.Timestamp, now)
 		}

@@ -59,7 +59,17 @@ func (b Batches) Add(q Question) {
 
 // All asks one thing of every partition.
 func All(topics []snapshot.Topic, about int64) Batches {
-	batches := Batches{}
+	led := map[int32]int{}
+	for i := range topics {
+		for _, p := range topics[i].Partitions {
+			led[p.Leader]++
+		}
+	}
+	delete(led, snapshot.None)
+	batches := make(Batches, len(led))
+	for leader, count := range led {
+		batches[leader] = make([]Question, 0, count)
+	}
 	for i := range topics {
 		for p := range topics[i].Partitions {
 			batches.Add(Question{&topics[i], int32(p), about})
@@ -147,12 +157,10 @@ func (b Batches) ask(ctx context.Context, report poll.Report, visit Visit, send 
 		}
 	}
 	poll.Each(brokers, func(_ int, broker *poll.Broker) {
-		topics := map[string]*snapshot.Topic{}
-		questions := b[broker.ID]
-		eachTopic(questions, func(name string, from, _ int) { topics[name] = questions[from].Topic })
+		asked := askedTopics{questions: b[broker.ID]}
 		var failure kafka.Error
-		err := send(ctx, broker.Conn, questions, func(name string, partition int32, code int16, answer Answer) {
-			switch topic := topics[name]; {
+		err := send(ctx, broker.Conn, asked.questions, func(name string, partition int32, code int16, answer Answer) {
+			switch topic := asked.find(name); {
 			case code != 0:
 				failure = kafka.Error(code)
 			case topic != nil && partition >= 0 && int(partition) < len(topic.Partitions) && topic.Partitions[partition].Leader == broker.ID:
@@ -169,6 +177,25 @@ func (b Batches) ask(ctx context.Context, report poll.Report, visit Visit, send 
 			report.Fail(subject(broker.ID), failure)
 		}
 	})
+}
+
+// askedTopics finds the topic that a part of a reply is about.
+type askedTopics struct {
+	questions []Question
+	next      int
+	byName    map[string]*snapshot.Topic
+}
+
+// find expects one answer for each question, in order, and builds an index only if a broker departs from that.
+func (a *askedTopics) find(name string) *snapshot.Topic {
+	if a.next++; a.next <= len(a.questions) && a.questions[a.next-1].Topic.Name == name {
+		return a.questions[a.next-1].Topic
+	}
+	if a.byName == nil {
+		a.byName = map[string]*snapshot.Topic{}
+		eachTopic(a.questions, func(name string, from, _ int) { a.byName[name] = a.questions[from].Topic })
+	}
+	return a.byName[name]
 }
 
 func subject(leader int32) string { return fmt.Sprintf("offsets on broker %d", leader) }

@@ -113,6 +113,9 @@ func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view 
 	}
 	slices.SortFunc(v.topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
 	v.topics = slices.CompactFunc(v.topics, func(a, b snapshot.Topic) bool { return a.Name == b.Name })
+	for i := range v.topics {
+		v.topics[i].Index = i
+	}
 	return v
 }
 

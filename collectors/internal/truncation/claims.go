@@ -23,7 +23,7 @@ func (t *Tracker) gatherClaims(c *snapshot.Cluster, previous PreviousCommits) {
 		g := &c.Groups[i]
 		for j := range g.Topics {
 			gt := &g.Topics[j]
-			state := t.topics[gt.Topic.Name]
+			state := t.topics[gt.Topic.Index]
 			before, current := previous(g.ID, gt.Topic)
 			for p := range gt.Commits {
 				var earlier *snapshot.Commit
@@ -126,7 +126,7 @@ func (t *Tracker) askLeaders(ctx context.Context, report poll.Report, topics []s
 		questions := offsets.Batches{}
 		asked := map[*partitionState]int32{}
 		for i := range topics {
-			state := t.topics[topics[i].Name]
+			state := t.topics[i]
 			for p := range topics[i].Partitions {
 				if epoch, needed := state.partitions[p].nextQuestion(); needed {
 					questions.Add(offsets.Question{Topic: &topics[i], Partition: int32(p), About: int64(epoch)})
@@ -138,7 +138,7 @@ func (t *Tracker) askLeaders(ctx context.Context, report poll.Report, topics []s
 			return
 		}
 		questions.EpochEnds(ctx, report, func(topic *snapshot.Topic, partition int32, answer offsets.Answer) {
-			p := &t.topics[topic.Name].partitions[partition]
+			p := &t.topics[topic.Index].partitions[partition]
 			if epoch, wasAsked := asked[p]; wasAsked {
 				p.learn(epoch, answer.Offset)
 			}

@@ -22,7 +22,8 @@ const keepCutsFor = time.Hour
 
 // Tracker remembers each partition's last high watermark, and the cuts that it found.
 type Tracker struct {
-	topics map[string]*topicState
+	byName map[string]*topicState
+	topics []*topicState // by Topic.Index
 }
 
 type topicState struct {
@@ -61,8 +62,8 @@ type PreviousCommits func(group string, topic *snapshot.Topic) (commits []snapsh
 
 // Begin readies the tracker for this poll's topics. A re-created topic starts afresh: its old log is gone, not cut.
 func (t *Tracker) Begin(topics []snapshot.Topic) {
-	former := t.topics
-	t.topics = make(map[string]*topicState, len(topics))
+	former := t.byName
+	t.byName, t.topics = make(map[string]*topicState, len(topics)), make([]*topicState, len(topics))
 	unknown := position{snapshot.None, snapshot.None}
 	for i := range topics {
 		topic := &topics[i]
@@ -78,14 +79,14 @@ func (t *Tracker) Begin(topics []snapshot.Topic) {
 		for p := range state.partitions {
 			state.partitions[p].read = unknown
 		}
-		t.topics[topic.Name] = state
+		t.byName[topic.Name], t.topics[i] = state, state
 	}
 }
 
 // Observe records a high watermark with the epoch that the leader gave for it. The epoch in the metadata
 // will not do, as it may be one election old. Calls for different partitions may overlap.
 func (t *Tracker) Observe(topic *snapshot.Topic, partition int32, end int64, epoch int32) {
-	t.topics[topic.Name].partitions[partition].read = position{end, epoch}
+	t.topics[topic.Index].partitions[partition].read = position{end, epoch}
 }
 
 // Check asks the leaders about what has changed, and fills in each topic's cuts.
@@ -98,7 +99,7 @@ func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Clu
 func (t *Tracker) conclude(round *poll.Round, topics []snapshot.Topic) {
 	for i := range topics {
 		topic := &topics[i]
-		state := t.topics[topic.Name]
+		state := t.topics[topic.Index]
 		for p := range topic.Partitions {
 			state.settle(round, topic, int32(p))
 		}

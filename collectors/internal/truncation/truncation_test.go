@@ -42,7 +42,7 @@ func play(steps ...step) snapshot.Topic {
 		tracker.Begin(c.Topics)
 		tracker.Observe(topic, 0, s.end.offset, s.end.epoch)
 		tracker.gatherClaims(c, func(string, *snapshot.Topic) ([]snapshot.Commit, bool) { return previous, current })
-		p := &tracker.topics["t"].partitions[0]
+		p := &tracker.topics[0].partitions[0]
 		for epoch, needed := p.nextQuestion(); needed && s.epochEnds != nil; epoch, needed = p.nextQuestion() {
 			p.learn(epoch, s.epochEnds[epoch])
 		}
