@@ -54,8 +54,8 @@ func TestEvaluatorAgreesWithPrometheus(t *testing.T) {
 }
 
 func randomRules(random *rand.Rand) []Rule {
-	seconds := func(choices ...time.Duration) *time.Duration {
-		return new(choices[random.IntN(len(choices))] * time.Second)
+	seconds := func(choices ...int) *time.Duration {
+		return new(time.Duration(choices[random.IntN(len(choices))]) * time.Second)
 	}
 	cfg := config.DefaultAlerting()
 	cfg.Rules = map[string]config.RuleOverride{}
