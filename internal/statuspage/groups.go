@@ -38,6 +38,8 @@ func rankGroups(snap *snapshot.Cluster, findings []diagnose.Finding, search stri
 	}
 	slices.SortFunc(rows, func(a, b groupRow) int {
 		if order := cmp.Or(
+			// A group's own trouble comes first, because a finding about a broker names all its readers.
+			cmp.Compare(max(b.Progress.Tone, unknown), max(a.Progress.Tone, unknown)),
 			cmp.Compare(b.urgency(), a.urgency()),
 			cmp.Compare(b.LagSeconds.V, a.LagSeconds.V),
 			cmp.Compare(b.Lag.V, a.Lag.V),

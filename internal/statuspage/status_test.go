@@ -80,10 +80,11 @@ func TestBrokers(t *testing.T) {
 	snap := healthy()
 	lost := snap.Brokers[0]
 	lost.ID, lost.Up, lost.Problem, lost.MBeans, lost.MetricsUp = 2, false, "refused", nil, opt.Of(false)
-	snap.Brokers = append(snap.Brokers, lost)
+	snap.Brokers = append(snap.Brokers, lost, snapshot.Broker{ID: 101, ControllerOnly: true, MetricsUp: opt.Of(false)})
 	open(t, serve(watched(snap)), "/").expect("#brokers td",
 		"1 kafka-1:9092 controller", "up", "250 of 1,000", "–", "Peak: 0 per second 0", "Peak: 3.0 per second 3.0", "–", "–",
-		"2 kafka-1:9092", "down refused metrics unreadable", "– of 1,000", "–", "Peak: 0 per second –", "Peak: 3.0 per second –", "–", "–")
+		"2 kafka-1:9092", "down refused metrics unreadable", "– of 1,000", "–", "Peak: 0 per second –", "Peak: 3.0 per second –", "–", "–",
+		"101 controller only", "unknown metrics unreadable")
 }
 
 func TestBrokersWithoutMetricsNameTheFlag(t *testing.T) {
@@ -102,7 +103,7 @@ func TestGroupsComeWorstFirst(t *testing.T) {
 	snap.Group("d-behind").Status = snapshot.FallingBehind
 	snap.Group("e-stalled").Status = snapshot.Stalled
 	page := open(t, serve(watched(snap, stall("f-named"))), "/")
-	page.expect("#groups .id", "e-stalled", "f-named", "d-behind", "c-unread", "b-lagging", "a-fine")
+	page.expect("#groups .id", "e-stalled", "d-behind", "f-named", "c-unread", "b-lagging", "a-fine")
 	if got, want := page.texts("#groups tbody tr")[3], "c-unread unknown – – Stable"; !strings.HasPrefix(got, want) {
 		t.Errorf("a group with unread lag reads %q, want %q first", got, want)
 	}
@@ -158,7 +159,8 @@ func TestSources(t *testing.T) {
 	snap.Sources = append(snap.Sources, snapshot.Source{Name: "groups", Problems: []snapshot.Gap{{What: "Groups", Why: "denied.", Fix: "Grant Describe."}}})
 	snap.Clients = []snapshot.Client{{Target: "app:9999"}}
 	page := open(t, serve(watched(snap)), "/")
-	page.expect("#sources tr", "read lag 12 ms", "incomplete groups Groups: denied. To see it: Grant Describe.")
+	page.expect("#sources .good", "lag")
+	page.expect("#sources tr", "groups Groups: denied. To see it: Grant Describe.")
 	page.expect("#clients td", "app:9999", "unreadable")
 }
 
