@@ -73,7 +73,7 @@ func start(ctx context.Context, e exporter, c *cluster, dir string) (*process, e
 	cmd := exec.Command(binary, args...)
 	// Nothing is inherited: GOGC would skew the figures, and a stray setting could name another cluster.
 	// kafka_exporter links the AWS SDK, which must find neither real credentials nor a metadata service.
-	cmd.Env = append(env, "AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test")
+	cmd.Env = append([]string{"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test"}, env...)
 	p := &process{exporter: e, cluster: c, addr: addr, logPath: filepath.Join(dir, e.name+".log")}
 	if p.Process, err = lab.StartProcess(cmd, p.logPath); err != nil {
 		return nil, err
