@@ -42,8 +42,10 @@ func checkCharacters(name, text string) error {
 		switch {
 		case !utf8.ValidString(line):
 			return fmt.Errorf("%s:%d: the line is not UTF-8: save the file as UTF-8", name, i+1)
-		case strings.HasPrefix(content, "\u00a0"):
-			return fmt.Errorf("%s:%d: the line is indented with no-break spaces: use plain ones", name, i+1)
+		case noBreakSpace.MatchString(content):
+			return fmt.Errorf("%s:%d: the line has no-break spaces, as copied from a web page: use plain ones", name, i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%s:%d: the line is a Markdown fence: remove it", name, i+1)
 		case curlyQuote.MatchString(content):
 			return fmt.Errorf("%s:%d: the value starts with a curly quote: use straight ones", name, i+1)
 		}
@@ -52,6 +54,7 @@ func checkCharacters(name, text string) error {
 }
 
 var (
+	noBreakSpace  = regexp.MustCompile(`^(-|(- +)?[\w-]+:)? *\x{a0}`)
 	curlyQuote    = regexp.MustCompile(`^(- +|(- +)?\w+: +)\[?[“”‘’]`)
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"errors"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -39,7 +37,7 @@ func RegisterFlags(app *kingpin.Application) *Flags {
 	f.registerLegacy(app)
 	f.Web.register(app)
 	promslogflag.AddFlags(app, f.Log)
-	app.Flag(badBooleanFlag, "").Hidden().SetValue(refusal{})
+	app.Flag(complaintFlag, "").Hidden().SetValue(refusal{})
 	return f
 }
 
@@ -77,63 +75,4 @@ func (v typedValue) Set(text string) error {
 		v.all[v.name] = append(v.all[v.name], text)
 	}
 	return nil
-}
-
-// badBooleanFlag carries a complaint from NormalizeArgs to the parser, whose own would not name the flag.
-const badBooleanFlag = "bad-boolean"
-
-type refusal struct{}
-
-func (refusal) String() string        { return "" }
-func (refusal) IsCumulative() bool    { return true }
-func (refusal) Set(text string) error { return errors.New(text) }
-
-// NormalizeArgs rewrites --x=true, --x=false and "--x false" as the --x and --no-x that kingpin knows.
-// Call it once every flag and command is registered.
-func NormalizeArgs(app *kingpin.Application, args []string) []string {
-	isBool := map[string]bool{}
-	model := app.Model()
-	flags := slices.Clone(model.Flags)
-	for _, command := range model.FlattenedCommands() {
-		flags = append(flags, command.Flags...)
-	}
-	for _, flag := range flags {
-		isBool[flag.Name] = flag.IsBoolFlag()
-	}
-
-	out := make([]string, 0, len(args))
-	for i := 0; i < len(args); i++ {
-		if args[i] == "--" {
-			return append(out, args[i:]...)
-		}
-		spelled, isFlag := strings.CutPrefix(args[i], "--")
-		name, value, hasValue := strings.Cut(spelled, "=")
-		boolean, known := isBool[name]
-		if isFlag && known && !hasValue && i+1 < len(args) {
-			// Joined to its flag, a password that starts with - or @ is not parsed, or printed in an error.
-			if next := args[i+1]; next == "true" || next == "false" || !boolean && !strings.HasPrefix(next, "--") {
-				value, hasValue = next, true
-				i++
-			}
-		}
-		switch {
-		case !isFlag || !known || !hasValue:
-			out = append(out, args[i])
-		case boolean:
-			out = append(out, spellBoolean(name, value))
-		default:
-			out = append(out, "--"+name+"="+value)
-		}
-	}
-	return out
-}
-
-func spellBoolean(name, value string) string {
-	switch on, err := parseBool(value); {
-	case err != nil:
-		return "--" + badBooleanFlag + "=--" + name + ": " + err.Error()
-	case on:
-		return "--" + name
-	}
-	return "--no-" + name
 }

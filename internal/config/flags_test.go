@@ -69,6 +69,11 @@ func TestValuesThatLookLikeFlags(t *testing.T) {
 	}
 }
 
+func TestFlagQuotedWithItsValue(t *testing.T) {
+	_, err := parse("--sasl.password hunter2")
+	wantError(t, err, "join them with =")
+}
+
 func TestSecurityFlagsNeedTheirSwitch(t *testing.T) {
 	args := []string{"--sasl.mechanism=plain", "--tls.ca-file=nowhere", "--sasl.handshake=false", "--server.tls.cert-file=x"}
 	wantCluster(t, mustLoad(t, args...).Clusters[0], config.DefaultCluster())
@@ -199,6 +204,10 @@ func TestFlagMistakes(t *testing.T) {
 		login + "gssapi --sasl.kerberos-auth-type=keytabAuth": "set --sasl.keytab-path",
 		"--alertmanager.url=am:9093":                          "--alertmanager.url: is not a web address",
 		"--alertmanager.url=http://me:12/hunter2@am":          "percent-encode",
+		"--web.listen-address=9308":                           "write it like :9308",
+		"--kafka.sever=a":                                     "did you mean --kafka.server?",
+		"--no-collector.lags":                                 "did you mean --no-collector.lag?",
+		"--xyzzy=hunter2":                                     "unknown flag --xyzzy",
 		"--web.telemetry-path=/":                              "taken by another page",
 		"--web.route-prefix=/{x}":                             "not a plain path",
 		"--web.external-url=example":                          "not a web address",

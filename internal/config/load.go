@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -197,50 +196,4 @@ func checkTogether(at place, clusters []Cluster) {
 			stdinTaken = true
 		}
 	}
-}
-
-// finishAlerting adds what the command line says about alerts, and gives each mistake its line.
-func (f *Flags) finishAlerting(at place, a *Alerting) {
-	if f.Web.ExternalURL != "" && !at.key("runbook_url").given() {
-		a.RunbookURL = f.Web.ExternalURL + "/runbooks"
-	}
-	list := at.key("alertmanagers")
-	for _, address := range f.alertmanagers {
-		// A repeated flag is the usual form. A comma splits only before a scheme, as a password may hold one.
-		for address := range strings.SplitSeq(strings.NewReplacer(",http", "\nhttp", ", http", "\nhttp").Replace(address), "\n") {
-			if address != "" && !slices.ContainsFunc(a.Alertmanagers, func(known Alertmanager) bool { return known.URL == address }) {
-				at.origins[list.index(len(a.Alertmanagers)).path] = origin{flag: "alertmanager.url"}
-				a.Alertmanagers = append(a.Alertmanagers, Alertmanager{URL: address})
-			}
-		}
-	}
-	for i := range a.Alertmanagers {
-		a.Alertmanagers[i].finish(list.index(i))
-	}
-	if err := a.Validate(); err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			path, complaint, _ := strings.Cut(line, " ")
-			place{at.report, path}.failf("%s", complaint)
-		}
-	}
-}
-
-// finish moves a login out of the URL, where it could be printed, and checks the files.
-func (am *Alertmanager) finish(at place) {
-	if u, err := url.Parse(am.URL); err == nil && u.User != nil {
-		if am.Username != "" || !am.Password.IsZero() {
-			at.key("url").failf("the login is given both in the URL and beside it: keep one")
-		}
-		am.Username = u.User.Username()
-		if password, ok := u.User.Password(); ok {
-			am.Password = SecretValue(password)
-		}
-		u.User = nil
-		am.URL = u.String()
-	} else if strings.Contains(am.URL, "@") && strings.Contains(am.URL, "://") {
-		at.key("url").failf("%q may hold a login with special characters: percent-encode them, or use username and password in the file", Redact(am.URL))
-	}
-	at.key("password").checkSecret(am.Password)
-	at.key("bearer_token").checkSecret(am.BearerToken)
-	at.key("tls").checkTLS(am.TLS)
 }

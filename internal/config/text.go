@@ -68,28 +68,31 @@ func isIdentifier(s string) bool {
 
 // suggest names the known word that a mistyped one most likely means, or else lists them all.
 func suggest(word string, known []string) string {
+	if best := closest(word, known); best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "use one of " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
+}
+
+// closest returns the known word within a few edits of word, or the only one that overlaps it, or "".
+func closest(word string, known []string) (best string) {
 	const longestWord = 64 // bounds the quadratic distance
 	fold := strings.NewReplacer("_", "", "-", "", ".", "").Replace
 	word = fold(strings.ToLower(word[:min(len(word), longestWord)]))
-	known = slices.Sorted(slices.Values(known))
 
-	best, bestDistance := "", max(1, len(word)/3)+1
-	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(word, fold(strings.ToLower(candidate))); d < bestDistance {
+	var overlapping []string
+	bestDistance := max(1, len(word)/3) + 1
+	for _, candidate := range slices.Sorted(slices.Values(known)) {
+		folded := fold(strings.ToLower(candidate))
+		if d := levenshtein.ComputeDistance(word, folded); d < bestDistance {
 			best, bestDistance = candidate, d
 		}
-	}
-	if best == "" {
-		var partial []string
-		for _, candidate := range known {
-			if c := fold(strings.ToLower(candidate)); len(word) > 2 && (strings.Contains(word, c) || strings.Contains(c, word)) {
-				partial = append(partial, candidate)
-			}
+		if len(word) > 2 && (strings.Contains(word, folded) || strings.Contains(folded, word)) {
+			overlapping = append(overlapping, candidate)
 		}
-		if len(partial) != 1 {
-			return "use one of " + strings.Join(known, ", ")
-		}
-		best = partial[0]
 	}
-	return fmt.Sprintf("did you mean %q?", best)
+	if best == "" && len(overlapping) == 1 {
+		return overlapping[0]
+	}
+	return best
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"path"
 	"regexp"
@@ -121,6 +122,11 @@ func (t serverTLS) load() (*tls.Config, error) {
 
 // checkWeb finds what would otherwise stop the server only once it listens.
 func (f *Flags) checkWeb(at place) {
+	for _, address := range *f.Web.Toolkit.WebListenAddresses {
+		if _, _, err := net.SplitHostPort(address); err != nil && !strings.HasPrefix(address, "vsock://") {
+			at.failf("--web.listen-address: %q is not an address: write it like :9308 or 127.0.0.1:9308", address)
+		}
+	}
 	_, err := f.ServerTLS()
 	at.fail(err)
 	if err := web.Validate(*f.Web.Toolkit.WebConfigFile); err != nil {
