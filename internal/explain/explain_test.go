@@ -192,7 +192,7 @@ func TestInterruptedLogIsExplainedSoFar(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stdin, log := io.Pipe()
 		defer log.Close()
-		go fmt.Fprintln(log, evicted) //nolint:errcheck // the output shows whether it arrived
+		go fmt.Fprintln(log, evicted)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		var out bytes.Buffer
