@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -21,7 +22,9 @@ type world struct {
 	// openFrom is where an open transaction begins on partition 0, if above 0.
 	openFrom int64
 	assigned []int32 // nil for no members
-	events   []snapshot.Event
+	// share makes it a share group whose start offsets stay at 0, and whose lag is read just before the last record.
+	share  bool
+	events []snapshot.Event
 }
 
 func newWorld() *world {
@@ -35,6 +38,12 @@ func (w *world) poll() *snapshot.Group {
 	for p := range w.end {
 		gt.Topic.Partitions = append(gt.Topic.Partitions, snapshot.Partition{Oldest: w.oldest[p], End: w.end[p]})
 		gt.Commits = append(gt.Commits, snapshot.Commit{Offset: w.commit[p]})
+	}
+	if w.share {
+		g.Type = snapshot.Share
+		for p := range gt.Commits {
+			gt.Commits[p] = snapshot.Commit{Lag: opt.Of(max(0, w.end[p]-w.commit[p]-w.now.Unix()%2))}
+		}
 	}
 	g.Topics = []snapshot.GroupTopic{gt}
 	if w.assigned != nil {
@@ -208,6 +217,7 @@ func dateBacklog(g *growth, stamps []int64, offset, now int64) (float64, bool) {
 		for i := len(stamps) - 1; i >= 0 && stamps[i] >= asked; i-- {
 			found, stamp = int64(i), stamps[i]
 		}
+		g.lookupsLeft--
 		g.learn(asked, found, stamp, now)
 	}
 	return g.age(offset, now)
@@ -226,8 +236,10 @@ func TestABacklogOlderThanTheHistory(t *testing.T) {
 		offset int64
 		want   time.Duration
 	}{
-		"a steady stream":      {stream(7200, 2*time.Hour, time.Second), 1800, 90 * time.Minute},
-		"a burst after a week": {append(stream(100, 7*24*time.Hour, time.Second), stream(5000, 5*time.Minute, time.Millisecond)...), 101, 5 * time.Minute},
+		"a steady stream":                {stream(7200, 2*time.Hour, time.Second), 1800, 90 * time.Minute},
+		"a burst soon after old records": {append(stream(100, 15*time.Minute, time.Second), stream(5000, 5*time.Minute, time.Millisecond)...), 101, 5 * time.Minute},
+		"a trickle after a burst":        {append(stream(5000, 15*time.Minute, time.Millisecond), stream(890, 890*time.Second, time.Second)...), 4000, 15 * time.Minute},
+		"a burst after a week":           {append(stream(100, 7*24*time.Hour, time.Second), stream(5000, 5*time.Minute, time.Millisecond)...), 101, 5 * time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var g growth
@@ -248,4 +260,16 @@ func TestABacklogOlderThanTheHistory(t *testing.T) {
 			t.Errorf("got %.0f s, want the 30 s that were watched", got)
 		}
 	})
+}
+
+func TestAShareGroupIsJudgedByItsLagNotItsStartOffset(t *testing.T) {
+	w := newWorld()
+	w.share = true
+	g := w.run(time.Hour, keepUp)
+	if gt := g.Topics[0]; g.Status != snapshot.OK || gt.MaxLagSeconds.V > interval.Seconds() || gt.Commits[0].Offset != 0 || gt.OffsetSum.V != 0 {
+		t.Errorf("keeping up: got %q and %+v", g.Status, gt)
+	}
+	if g = w.run(5*time.Minute, freezeFirst); g.Status != snapshot.Stalled || len(w.events) != 0 {
+		t.Errorf("frozen: got %q and %+v", g.Status, w.events)
+	}
 }

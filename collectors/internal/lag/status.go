@@ -74,6 +74,9 @@ func (t *Tracker) measureGroup(round *poll.Round, g *snapshot.Group, h *groupHis
 		a.measure()
 		h.followRewinds(round, &a)
 		topics[i].commits = gt.Commits
+		if g.Type == snapshot.Share {
+			restoreStartOffsets(gt, t.startOffsets[gt])
+		}
 	}
 	h.topics, h.measured = topics, t.measured
 }

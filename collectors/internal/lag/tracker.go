@@ -12,7 +12,7 @@ import (
 )
 
 // A search by timestamp reads from the broker's disk, so a large backlog is dated over several polls.
-const lookupRounds, lookupsPerBroker = 2, 1000
+const lookupRounds, lookupsPerBroker = 3, 1000
 
 // Tracker remembers how logs grew and how commits moved.
 type Tracker struct {
@@ -21,6 +21,8 @@ type Tracker struct {
 	logs       []*topicLog // by Topic.Index; nil for a topic that never had a commit
 	groups     map[string]*groupHistory
 	measured   int // polls
+	// startOffsets keeps the share groups' own offsets while their positions are measured.
+	startOffsets map[*snapshot.GroupTopic][]int64
 }
 
 type topicLog struct {
@@ -32,9 +34,9 @@ type topicLog struct {
 type partitionLog struct {
 	growth
 	// What this poll needs to know and has learned; each may be None.
-	oldestUnread int64
-	lastStable   int64
-	standing     bool // some commit stands still behind the log end
+	undated    int64 // the lowest unread offset that the marks cannot date
+	lastStable int64
+	standing   bool // some commit stands still behind the log end
 }
 
 // New returns a tracker. showAll is false to hide commits on topics that no member is assigned.
@@ -71,6 +73,7 @@ func (t *Tracker) Measure(ctx context.Context, report poll.Report, c *snapshot.C
 
 // observe records the log ends, and notes what must still be asked.
 func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
+	t.startOffsets = map[*snapshot.GroupTopic][]int64{}
 	former := t.logs
 	t.logs = make([]*topicLog, len(c.Topics))
 	for _, log := range former {
@@ -89,7 +92,7 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		}
 	}
 	t.eachLog(c, func(topic *snapshot.Topic, p int32, log *partitionLog) {
-		log.oldestUnread, log.lastStable, log.standing = snapshot.None, snapshot.None, false
+		log.undated, log.lastStable, log.standing = snapshot.None, snapshot.None, false
 		if end := topic.Partitions[p].End; end != snapshot.None {
 			log.observe(end, now.UnixMilli())
 		}
@@ -98,20 +101,23 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		g := &c.Groups[i]
 		for j := range g.Topics {
 			previous, _ := t.Previous(g.ID, g.Topics[j].Topic)
-			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], previous)
+			if g.Type == snapshot.Share {
+				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], previous)
+			}
+			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], previous, now.UnixMilli())
 		}
 	}
 }
 
-func (l *topicLog) note(gt *snapshot.GroupTopic, previous []snapshot.Commit) {
+func (l *topicLog) note(gt *snapshot.GroupTopic, previous []snapshot.Commit, now int64) {
 	for p := range gt.Commits {
 		commit, partition, log := &gt.Commits[p], &gt.Topic.Partitions[p], &l.partitions[p]
 		unread, behind := firstUnread(commit, partition)
 		if !behind {
 			continue
 		}
-		if log.oldestUnread == snapshot.None || unread < log.oldestUnread {
-			log.oldestUnread = unread
+		if _, needed := log.nextLookup(unread, now); needed && (log.undated == snapshot.None || unread < log.undated) {
+			log.undated = unread
 		}
 		log.standing = log.standing || p < len(previous) && previous[p].Offset == commit.Offset
 	}
@@ -159,10 +165,10 @@ func (t *Tracker) lookBack(ctx context.Context, report poll.Report, c *snapshot.
 	questions := offsets.Batches{}
 	asked := map[*partitionLog]int64{}
 	t.eachLog(c, func(topic *snapshot.Topic, p int32, log *partitionLog) {
-		if log.oldestUnread == snapshot.None || len(questions[topic.Partitions[p].Leader]) >= lookupsPerBroker {
+		if log.undated == snapshot.None || len(questions[topic.Partitions[p].Leader]) >= lookupsPerBroker {
 			return
 		}
-		if timestamp, needed := log.nextLookup(log.oldestUnread, now); needed {
+		if timestamp, needed := log.nextLookup(log.undated, now); needed {
 			questions.Add(offsets.Question{Topic: topic, Partition: p, About: timestamp})
 			asked[log] = timestamp
 			log.lookupsLeft--
