@@ -10,7 +10,7 @@ const (
 	firstLookBack, longestLookBack = time.Minute, 90 * 24 * time.Hour
 	// maxLookups is all that one partition may ever cost its broker.
 	maxLookups = 32
-	// A stretch of the past is halved until it is this short, or a tenth of its age, or proves to be steady.
+	// A stretch of the past is halved until it is this short, or a thirtieth of its age, or proves to be steady.
 	shortStretch = 2 * time.Second
 )
 
@@ -36,7 +36,7 @@ func (g *growth) nextLookup(offset, now int64) (timestamp int64, needed bool) {
 		return 0, false
 	}
 	from, to := g.marks[at-1].until, g.marks[at].from
-	return (from + to) / 2, to-from > max(shortStretch.Milliseconds(), (now-to)/10)
+	return (from + to) / 2, to-from > max(shortStretch.Milliseconds(), (now-to)/30)
 }
 
 // learn takes the answer to nextLookup: the first record at or after the asked time was at offset,

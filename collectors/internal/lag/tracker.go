@@ -102,7 +102,7 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		for j := range g.Topics {
 			previous, _ := t.Previous(g.ID, g.Topics[j].Topic)
 			if g.Type == snapshot.Share {
-				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], previous)
+				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], previous, len(g.Members) > 0)
 			}
 			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], previous, now.UnixMilli())
 		}
