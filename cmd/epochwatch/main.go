@@ -32,7 +32,7 @@ func run(ctx context.Context, args []string) int {
 	app.Version(version.Print(name)).UsageWriter(os.Stdout).HelpFlag.Short('h')
 	flags := config.RegisterFlags(app)
 
-	app.Command("serve", "Poll the clusters, and serve metrics, alerts and the status page.").Default()
+	serveCommand := app.Command("serve", "Poll the clusters, and serve metrics, alerts and the status page.").Default()
 	diagnoseCommand := app.Command("diagnose", "Look at the clusters and print what is wrong. Exits 0 healthy, 1 warning, 2 critical, 3 could not look.")
 	asJSON := diagnoseCommand.Flag("json", "Print the findings as JSON.").Bool()
 	duration := diagnoseCommand.Flag("duration", "How long to watch.").Default("20s").Duration()
@@ -47,6 +47,11 @@ func run(ctx context.Context, args []string) int {
 	code, failure := 0, 1
 	if parsed, _ := app.ParseContext(args); parsed != nil && parsed.SelectedCommand == diagnoseCommand {
 		failure = diagnose.ExitCouldNotLook // 1 would read as a warning about the cluster
+	}
+	if err == nil && (flags.CheckOnly || command != serveCommand.FullCommand()) {
+		for _, notice := range flags.Notices() {
+			fmt.Fprintf(os.Stderr, "%s: %s\n", name, notice)
+		}
 	}
 	switch {
 	case err != nil:
