@@ -109,7 +109,7 @@ func TestJavaAgent(t *testing.T) {
 		return watch(t, c, "--broker.metrics=http://"+addr+"/metrics", "--poll.interval=2s", "--poll.timeout=30s")
 	}
 	expectSameAsJMX := func(d *daemon, more ...string) {
-		families := append(more, mbeanFamilies...)
+		families := slices.Concat(more, mbeanFamilies)
 		d.waitUntil("the values that JMX gives", func(m scraped) error {
 			if got, want := mbeanSeries(m, families), mbeanSeries(direct.scrape(), families); !slices.Equal(got, want) {
 				return fmt.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
