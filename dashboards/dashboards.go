@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard" //nolint:staticcheck // The classic format is the one that Grafana 10 to 13 all import.
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 // The uids are in links and bookmarks, and name the files.
@@ -56,6 +56,7 @@ type panel interface {
 }
 
 func (b board) render() ([]byte, error) {
+	//nolint:staticcheck // The classic format is the one that Grafana 10 to 13 all import.
 	d := dashboard.NewDashboardBuilder("epochwatch / "+b.title).
 		Uid(b.uid).Description(b.help).Tags([]string{tag, "kafka"}).
 		Readonly().Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).

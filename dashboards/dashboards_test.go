@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog/plugins"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard" //nolint:staticcheck // See dashboards.go.
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 var update = flag.Bool("update", false, "rewrite the committed JSON")
@@ -47,7 +47,7 @@ func TestStrictDecoding(t *testing.T) {
 	// The SDK writes an enum that was never set as "", which its decoder accepts and Grafana's schema does not.
 	emptyEnum := regexp.MustCompile(`"(mode|sort|orientation|type|placement|\w+Mode)": ""`)
 	for name, text := range files(t) {
-		var d dashboard.Dashboard
+		var d dashboard.Dashboard //nolint:staticcheck // We ship the classic format.
 		// On success this returns an empty list of errors, which is not nil.
 		if err := d.UnmarshalJSONStrict(text); err != nil && err.Error() != "" {
 			t.Errorf("%s: %v", name, err)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard" //nolint:staticcheck // See dashboards.go.
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 // plainLink stands in for the SDK's builder, which always tucks a link away in the controls menu.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard" //nolint:staticcheck // See dashboards.go.
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
 )

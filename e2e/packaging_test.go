@@ -19,6 +19,9 @@ import (
 	"testing"
 )
 
+// stampRevision is Go's default, which some machines switch off.
+const stampRevision = "GOFLAGS=-buildvcs=auto"
+
 // packagingTool runs a program to its end and returns its standard output.
 func packagingTool(t testing.TB, env []string, name string, args ...string) (string, error) {
 	t.Helper()
@@ -89,7 +92,7 @@ func expectMainJob(t *testing.T, version, commit string) {
 func TestPackagingGoInstall(t *testing.T) {
 	clone, commit := freshClone(t)
 	bin := t.TempDir()
-	try(packagingTool(t, []string{"GOBIN=" + bin}, "go", "-C", clone, "install", "./cmd/epochwatch"))(t)
+	try(packagingTool(t, []string{"GOBIN=" + bin, stampRevision}, "go", "-C", clone, "install", "./cmd/epochwatch"))(t)
 	must(t, os.RemoveAll(clone))
 	useInstalledBinary(t, filepath.Join(bin, "epochwatch"))
 	expectMainJob(t, "0.1.0", commit)
@@ -98,7 +101,7 @@ func TestPackagingGoInstall(t *testing.T) {
 func TestPackagingDist(t *testing.T) {
 	clone, commit := freshClone(t)
 	dist, root := t.TempDir(), t.TempDir()
-	env := []string{"PLATFORMS=linux/" + runtime.GOARCH, "DIST_DIR=" + dist, "VERSION=", "DEB="}
+	env := []string{"PLATFORMS=linux/" + runtime.GOARCH, "DIST_DIR=" + dist, "VERSION=", "DEB=", stampRevision}
 	try(packagingTool(t, env, filepath.Join(clone, "scripts/dist.sh")))(t)
 	must(t, os.RemoveAll(clone))
 	version := "0.1.0+g" + commit
