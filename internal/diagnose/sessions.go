@@ -68,6 +68,8 @@ func (e *exam) lostSessions(c cache) {
 		f := e.whyFull(c)
 		f.Summary = fmt.Sprintf("Broker %d's fetch-session cache is full", c.ID)
 		e.note(cacheFullNote, 0, f)
+	case c.MBeans == nil && c.Probes == nil && c.SessionSlots.Known:
+		e.overbooked(c)
 	}
 }
 

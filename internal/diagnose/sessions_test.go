@@ -114,6 +114,9 @@ func TestCrowdedCache(t *testing.T) {
 			s.Broker(1).MBeans, s.Broker(1).MetricsUp = (*mbeans.Node)(nil), opt.Value[bool]{}
 		}, "warning KafkaFetchSessionsRefused cache_too_small", []string{"refused 100 of 100"}},
 		{"refused for no known reader", brief, func(s *scene) { s.probe(10) }, "warning KafkaFetchSessionsRefused leak_or_small_cache", nil},
+		{"fewer slots than shards", brief, func(s *scene) { s.probe(10); s.Broker(1).SessionSlots = opt.Of[int64](7) }, "warning KafkaFetchSessionsRefused cache_too_small", []string{"default is 1000"}},
+		{"overbooked, by the protocol alone", brief, func(s *scene) { s.readers(999); s.Broker(1).MBeans = nil }, "info FetchSessionCacheFull cache_too_small", []string{"would confirm it"}},
+		{"just fits, by the protocol alone", brief, func(s *scene) { s.readers(998); s.Broker(1).MBeans = nil }, "", nil},
 		{"sometimes refused", brief, func(s *scene) { s.probe(5) }, "", nil},
 	})
 }

@@ -85,7 +85,7 @@ func (e *exam) whyCrowded(c cache, onset time.Time) Finding {
 	sizeKnown := c.SessionSlots.Known || evictions > 0
 	fits := sizeKnown && float64(d.sessions()) <= clearFit*slots
 	switch {
-	case c.SessionSlots.Known && c.SessionSlots.V == 0, sizeKnown && float64(d.sessions()) > slots:
+	case c.SessionSlots.Known && c.SessionSlots.V < cacheShards && evictions == 0, sizeKnown && float64(d.sessions()) > slots:
 		tooSmallVerdict(&f, d)
 	case fits && mostlyAbandoned && d.complete:
 		f.Cause, f.Confidence = SessionLeak, Medium
@@ -123,6 +123,9 @@ func tooSmallVerdict(f *Finding, d demand) {
 		f.Confidence = Medium // a member's library may keep no session
 	}
 	f.Action = fmt.Sprintf("Set %s=%d or more on every broker, then restart them one at a time.", slotsSetting, needed)
+	if needed < kafkaDefault {
+		f.Action += fmt.Sprintf(" Kafka's default is %d.", kafkaDefault)
+	}
 	f.Avoid = "Do not restart consumers: they would only compete for the same slots."
 }
 
@@ -178,6 +181,21 @@ func (e *exam) whyFull(c cache) Finding {
 	f.Avoid = "Do not raise " + slotsSetting + " for this alone."
 	f.Confirm = "kafka_fetch_session_errors_total stays flat or trickles."
 	return f
+}
+
+// overbooked is what the protocol alone can say of a cache: that more readers are assigned than it has slots.
+func (e *exam) overbooked(c cache) {
+	d := e.demandOn(c.Broker)
+	if int64(d.sessions()) <= c.SessionSlots.V {
+		return
+	}
+	f := e.cacheFinding(c)
+	f.Summary = fmt.Sprintf("Broker %d has more readers than fetch-session slots", c.ID)
+	f.Affected.Groups, f.Confirm = d.groups, cacheEases
+	f.Evidence = append(f.Evidence, d.String(), "--broker.metrics or --collector.session-probe would confirm it.")
+	tooSmallVerdict(&f, d)
+	f.Confidence = Low
+	e.note(cacheFullNote, 0, f)
 }
 
 // whyMisused explains INVALID_FETCH_SESSION_EPOCH.

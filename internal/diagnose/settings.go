@@ -94,8 +94,8 @@ func NewSettings(cluster config.Cluster, alerting config.Alerting) (Settings, er
 			return Settings{}, err
 		}
 		r.enabled = !overrides[alert.Name].Disabled && r.selects(config.NameLabel, cluster.Name)
-		for name, value := range cluster.Labels {
-			r.enabled = r.enabled && r.selects(name, value)
+		for _, name := range slices.AppendSeq(slices.Clone(alerting.KeepLabels), maps.Keys(cluster.Labels)) {
+			r.enabled = r.enabled && r.selects(name, cluster.Labels[name])
 		}
 		s.rules[alert.Name] = r
 	}
