@@ -51,7 +51,7 @@ func rankGroups(snap *snapshot.Cluster, findings []diagnose.Finding, search stri
 	return rows
 }
 
-func (r groupRow) urgency() tone { return max(r.Flag, r.Progress.Tone) }
+func (r groupRow) urgency() tone { return max(r.Flag, groupProgress(r.Status).Tone) }
 
 // Flagged reports whether a finding asks for attention that the group's progress does not.
 func (r groupRow) Flagged() bool { return r.Flag >= warning && r.Flag > r.Progress.Tone }
@@ -73,6 +73,9 @@ func matches(g *snapshot.Group, search string) bool {
 // newGroupRow leaves a total unknown unless every topic has its share.
 func newGroupRow(g *snapshot.Group) groupRow {
 	row := groupRow{Group: g, Progress: groupProgress(g.Status)}
+	if g.Status == snapshot.OK && len(g.Topics) == 0 {
+		row.Progress = badge{info, "no commits"} // nothing is wrong, but nothing shows progress either
+	}
 	row.Lag.Known, row.LagSeconds.Known = len(g.Topics) > 0, len(g.Topics) > 0
 	for i := range g.Topics {
 		t := &g.Topics[i]

@@ -109,6 +109,12 @@ func TestGroupsComeWorstFirst(t *testing.T) {
 	}
 }
 
+func TestGroupWithoutCommitsIsNotGreen(t *testing.T) {
+	snap := healthy("connect")
+	snap.Groups[0].Topics = nil
+	open(t, serve(watched(snap)), "/").expect("#groups .info", "no commits")
+}
+
 func manyGroups() *snapshot.Cluster {
 	ids := make([]string, 10_000)
 	for i := range ids {
