@@ -145,11 +145,12 @@ func (h *clientHost) sever(which func(broker string) bool) {
 	}
 }
 
-// consume runs a group member, which keeps a fetch session, until stop is called or the test ends.
+// consume runs a group member until stop is called or the test ends. It opens no fetch session: franz-go gives
+// them up at the first refusal, so tests of the cache use the lab's sessions, which come back as Java's do.
 func (h *clientHost) consume(t *testing.T, c *lab.Cluster, group, topic string) (stop func()) {
 	t.Helper()
 	client := try(c.Client(kgo.Dialer(h.dial), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.Balancers(kgo.RangeBalancer()),
-		kgo.SessionTimeout(5*time.Second), kgo.HeartbeatInterval(500*time.Millisecond), kgo.FetchMaxWait(250*time.Millisecond)))(t)
+		kgo.SessionTimeout(5*time.Second), kgo.HeartbeatInterval(500*time.Millisecond), kgo.DisableFetchSessions()))(t)
 	go func() {
 		for t.Context().Err() == nil && !client.PollFetches(t.Context()).IsClientClosed() {
 			time.Sleep(10 * time.Millisecond)

@@ -82,16 +82,16 @@ func TestDiagnoseFetchSessionVerdicts(t *testing.T) {
 				host.consume(t, c, group, "orders")
 			}
 		}
-		d := watch(t, c, jmxFlags(c)...)
+		d := watch(t, c)
 		d.waitValue(groups*members, "kafka_consumergroup_members")
 		d.waitValue(groups, "kafka_consumergroup_state", "state", "Stable")
-		d.waitValue(slots, "kafka_fetch_sessions")
+		sessions := try(broker.FillSessionCache(t.Context(), "orders"))(t)
 		needed := fmt.Sprintf("%s=%d ", cacheSlotsSetting, groups*members*3/2)
 
 		probed := runDiagnose(t, c, "--collector.session-probe")
 		expectPhrases(t, probed.expect(t, 1, "warning", "KafkaFetchSessionsRefused", "cache_too_small", "billing").Action, needed)
 
-		defer lab.Repeat(t.Context(), 4, func(ctx context.Context) error { return broker.EvictSessions(ctx, 2) }).Stop() //nolint:errcheck // the verdict shows that it ran
+		defer lab.Repeat(t.Context(), 4, func(ctx context.Context) error { return sessions.Thrash(ctx, 2) }).Stop() //nolint:errcheck // the verdict shows that it ran
 		r := runCommand(t, "", diagnoseArgs(c, append(jmxFlags(c), "--duration=6s")...)...)
 		t.Log("\n" + r.stdout)
 		expectPhrases(t, r.stdout, "CRITICAL "+spike, "The cache is too small", "Known demand is 48 sessions", needed)
