@@ -28,7 +28,7 @@ func TestConfigDeadClusterDelaysNoOther(t *testing.T) {
 	topic := newTopic(t, c)
 	d := startDaemon(t, "--config.file="+tempFile(t, "epochwatch.yml", fmt.Sprintf(`
 clusters:
-  - {name: dead, servers: %q, poll_timeout: 8s, labels: {team: a}}
+  - {name: dead, servers: %q, poll_timeout: 5s, labels: {team: a}}
   - {name: live, servers: %q, topics: {include: %s}, labels: {region: b}}
 `, muteBroker(t), c.Node(1).Addr, topic)))
 

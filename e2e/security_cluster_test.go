@@ -86,7 +86,8 @@ func startSecuredCluster(t *testing.T) securedCluster {
 
 	c.setSCRAM(t, "watcher", kadm.ScramSha256, rightPassword)
 	c.setSCRAM(t, "watcher", kadm.ScramSha512, rightPassword)
-	c.allow(t, "watcher", kadm.NewACLs().Clusters().Topics("*").Groups("*"), kadm.OpDescribe)
+	// The command of docs/security.md.
+	try(c.Tool(t.Context(), "acls", strings.Fields("--add --allow-principal User:watcher --operation Describe --cluster --topic=* --group=*")...))(t)
 	leaveReadersBehind(t, c.Cluster)
 	return c
 }

@@ -79,6 +79,9 @@ func (c securedCluster) testFailures(t *testing.T) {
 			d := startDaemon(t, append(failure.flags, "--log.level=debug")...)
 			d.waitValue(0, "kafka_up")
 			d.waitLog(failure.cause)
+			if _, page := d.get("/"); !strings.Contains(page, failure.cause) {
+				t.Errorf("the status page does not say %q", failure.cause)
+			}
 			expectNoSecret(t, d)
 		})
 	}
@@ -101,7 +104,7 @@ func (c securedCluster) testReauthentication(t *testing.T) {
 		if failed := count(listener, "failed-reauthentication-total"); failed > 0 {
 			t.Errorf("%s: %v of those logins failed", listener, failed)
 		}
-		if warnings := d.logLines("level=WARN", "closed the connection"); len(warnings) > 0 {
+		if warnings := d.logLines("level=WARN"); len(warnings) > 0 {
 			t.Errorf("%s: %q", listener, warnings)
 		}
 	}
