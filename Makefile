@@ -26,7 +26,7 @@ generate: build
 	bin/epochwatch generate rules --out=deploy/prometheus
 	bin/epochwatch generate alertmanager --out=deploy/alertmanager
 	bin/epochwatch generate dashboards --out=deploy/grafana/dashboards
-	go test ./exporter -run TestMetricsPageIsCurrent -update
+	go test ./exporter ./alerts -run IsCurrent\|AreCurrent -update
 
 bench: tools
 	go run ./cmd/bench $(SCENARIOS)
