@@ -1,19 +1,37 @@
 package truncation
 
 import (
-	"context"
 	"slices"
+	"time"
 
-	"github.com/epochwatch/epochwatch/collectors/internal/offsets"
-	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
+// claim is a group's statement that it has read up to a position.
+//
+// Some clients commit a constant leader epoch, so a commit beyond the end of its epoch is not proof by itself:
+// how it came and what the group does next decide.
+type claim struct {
+	position
+	origin origin
+	// live is true if the group had members, whose next commit will settle the matter.
+	live bool
+	// heldSince is the poll that found the claim beyond the end of its epoch.
+	heldSince time.Time
+	// superseded is set once the group commits under a later epoch, which shows that its epochs are real.
+	superseded bool
+}
+
+// origin is how a claim's commit stands to the election that ended its epoch.
+type origin uint8
+
 const (
-	// A request names one epoch per partition; the rest of a partition's epochs wait for the next poll.
-	questionRounds = 2
-	// maxPending bounds the claims that pile up on a partition whose leader never answers.
-	maxPending = 10_000
+	// late commits were made under a newer leader, or kept rising under the old epoch.
+	late origin = iota
+	// adjacent commits were seen just before or just after the election.
+	adjacent
+	// unwatched commits were already there when we came to look.
+	unwatched
 )
 
 // gatherClaims notes the commits that a cut could have overtaken: today's, and those of the last poll,
@@ -27,128 +45,91 @@ func (t *Tracker) gatherClaims(c *snapshot.Cluster, previous PreviousCommits) {
 			before, current := previous(g.ID, gt.Topic)
 			for p := range gt.Commits {
 				var earlier *snapshot.Commit
-				if p < len(before) {
+				if p < len(before) && before[p].Offset != snapshot.None {
 					earlier = &before[p]
 				}
-				if earlier != nil && !current {
-					// The group's coordinator was away, perhaps across an election.
-					state.partitions[p].consider(g.ID, earlier, nil)
-					earlier = nil
+				if gt.Commits[p].Offset != snapshot.None {
+					state.partitions[p].consider(g, &gt.Commits[p], earlier, current)
 				}
-				state.partitions[p].consider(g.ID, &gt.Commits[p], earlier)
 			}
 		}
 	}
 }
 
-func (p *partitionState) consider(group string, commit, earlier *snapshot.Commit) {
-	if commit.Offset == snapshot.None {
-		return
-	}
+// consider takes a commit and the one before it, if any. current is false if the group was not read at the last poll.
+func (p *partitionState) consider(g *snapshot.Group, commit, earlier *snapshot.Commit, current bool) {
 	now := position{commit.Offset, commit.Epoch}
-	if p.read.epoch == snapshot.None {
-		p.considerLeaderless(group, now, earlier)
-		return
-	}
-	if p.seen.epoch == snapshot.None || p.read.epoch <= p.seen.epoch {
-		// No election was witnessed, so only the commit's own epoch can prove anything.
-		if now.epoch != snapshot.None && now.epoch < p.read.epoch && !p.cleared(now, earlier) {
-			p.claim(group, now)
+	if len(p.pending) > 0 {
+		for i := range p.pending[g.ID] {
+			c := &p.pending[g.ID][i]
+			c.superseded = c.superseded || c.epoch != snapshot.None && now.epoch > c.epoch
 		}
+	}
+	watched := p.seen.epoch != snapshot.None
+	leaderless := p.read.epoch == snapshot.None
+	if watched && (leaderless || p.read.epoch > p.seen.epoch) {
+		p.considerAtElection(g, now, earlier, current)
 		return
 	}
+	// No election was witnessed, so only a commit's own epoch can prove anything.
+	switch {
+	case leaderless:
+	case !watched || !current:
+		if earlier != nil {
+			p.claimByEpoch(g, position{earlier.Offset, earlier.Epoch}, unwatched)
+		}
+		p.claimByEpoch(g, now, unwatched)
+	case earlier == nil || now != (position{earlier.Offset, earlier.Epoch}):
+		p.claimByEpoch(g, now, late)
+	}
+}
+
+func (p *partitionState) considerAtElection(g *snapshot.Group, now position, earlier *snapshot.Commit, current bool) {
 	// A commit that was already beyond the log before the election is left over from another topic or cluster.
-	if earlier != nil && earlier.Offset > p.seen.offset && !p.hasClaim(group) {
-		if earlier.Offset == commit.Offset {
-			return
+	leftOver := earlier != nil && current && earlier.Offset > p.seen.offset && p.pending[g.ID] == nil
+	if leftOver && earlier.Offset == now.offset {
+		return
+	}
+	at := func(commit position) origin {
+		if commit.epoch < p.seen.epoch {
+			return late
 		}
-	} else if earlier != nil && earlier.Offset != snapshot.None {
-		p.claim(group, position{earlier.Offset, earlier.Epoch})
+		return adjacent
+	}
+	if earlier != nil && !leftOver {
+		before := position{earlier.Offset, earlier.Epoch}
+		p.claim(g, before, at(before))
 	}
 	// Without an epoch, a commit made after the election may be of new records, unless there are not that many.
-	if now.epoch != snapshot.None && now.epoch < p.read.epoch || now.epoch == snapshot.None && now.offset > p.read.offset {
-		p.claim(group, now)
+	if p.read.epoch == snapshot.None || now.epoch == snapshot.None && now.offset > p.read.offset {
+		p.claim(g, now, at(now))
+	} else {
+		p.claimByEpoch(g, now, at(now))
 	}
 }
 
-// considerLeaderless keeps the commits made while the log cannot be read: all of them precede the next leader.
-func (p *partitionState) considerLeaderless(group string, now position, earlier *snapshot.Commit) {
-	leftOver := earlier != nil && earlier.Offset == now.offset && now.offset > p.seen.offset && !p.hasClaim(group)
-	if p.seen.epoch != snapshot.None && !leftOver {
-		p.claim(group, now)
+// claimByEpoch notes a commit whose epoch has ended, unless it is already known to lie within that epoch.
+func (p *partitionState) claimByEpoch(g *snapshot.Group, at position, from origin) {
+	if at.epoch == snapshot.None || at.epoch >= p.read.epoch {
+		return
+	}
+	if end, asked := p.ends[at.epoch]; !asked || p.endsAsOf != p.read.epoch || at.offset > end {
+		p.claim(g, at, from)
 	}
 }
 
-// cleared reports whether a commit needs no look: it was judged at an earlier poll, or the cache shows it within the log.
-func (p *partitionState) cleared(now position, earlier *snapshot.Commit) bool {
-	if earlier != nil && earlier.Offset == now.offset && earlier.Epoch == now.epoch && p.seen.epoch != snapshot.None {
-		return true
+func (p *partitionState) claim(g *snapshot.Group, at position, from origin) {
+	if p.pending == nil {
+		p.pending = map[string][]claim{}
 	}
-	end, asked := p.ends[now.epoch]
-	return asked && p.endsAsOf == p.read.epoch && now.offset <= end
-}
-
-func (p *partitionState) claim(group string, at position) {
-	same := slices.IndexFunc(p.pending, func(c claim) bool { return c.group == group && c.epoch == at.epoch })
-	if same >= 0 {
-		p.pending[same].offset = max(p.pending[same].offset, at.offset)
-	} else if len(p.pending) < maxPending {
-		p.pending = append(p.pending, claim{group, at})
-	}
-}
-
-func (p *partitionState) hasClaim(group string) bool {
-	return slices.ContainsFunc(p.pending, func(c claim) bool { return c.group == group })
-}
-
-// nextQuestion returns an epoch whose end is needed and not yet known under the current leader.
-func (p *partitionState) nextQuestion() (epoch int32, needed bool) {
-	if p.endsAsOf != p.read.epoch {
-		p.ends, p.endsAsOf = nil, p.read.epoch
-	}
-	open := func(epoch int32) bool {
-		_, known := p.ends[epoch]
-		return epoch != snapshot.None && epoch < p.read.epoch && !known
-	}
-	if open(p.seen.epoch) {
-		return p.seen.epoch, true
-	}
-	for _, c := range p.pending {
-		if open(c.epoch) {
-			return c.epoch, true
+	claims := p.pending[g.ID]
+	same := slices.IndexFunc(claims, func(c claim) bool { return c.epoch == at.epoch })
+	switch {
+	case same < 0:
+		p.pending[g.ID] = append(claims, claim{position: at, origin: from, live: len(g.Members) > 0})
+	case at.offset > claims[same].offset:
+		if claims[same].offset = at.offset; !claims[same].heldSince.IsZero() {
+			claims[same].origin = late
 		}
 	}
-	return snapshot.None, false
-}
-
-func (t *Tracker) askLeaders(ctx context.Context, report poll.Report, topics []snapshot.Topic) {
-	for range questionRounds {
-		questions := offsets.Batches{}
-		asked := map[*partitionState]int32{}
-		for i := range topics {
-			state := t.topics[i]
-			for p := range topics[i].Partitions {
-				if epoch, needed := state.partitions[p].nextQuestion(); needed {
-					questions.Add(offsets.Question{Topic: &topics[i], Partition: int32(p), About: int64(epoch)})
-					asked[&state.partitions[p]] = epoch
-				}
-			}
-		}
-		if len(asked) == 0 {
-			return
-		}
-		questions.EpochEnds(ctx, report, func(topic *snapshot.Topic, partition int32, answer offsets.Answer) {
-			p := &t.topics[topic.Index].partitions[partition]
-			if epoch, wasAsked := asked[p]; wasAsked {
-				p.learn(epoch, answer.Offset)
-			}
-		})
-	}
-}
-
-func (p *partitionState) learn(epoch int32, end int64) {
-	if p.ends == nil {
-		p.ends = map[int32]int64{}
-	}
-	p.ends[epoch] = end
 }

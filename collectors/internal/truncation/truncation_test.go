@@ -2,10 +2,12 @@ package truncation
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -16,8 +18,11 @@ type step struct {
 	end    position // epoch None: no leader
 	commit position // offset None: no commit
 	// epochEnds is the leader's answer for each earlier epoch; nil when it gives none.
-	epochEnds      map[int32]int64
-	topicID        byte
+	epochEnds map[int32]int64
+	topicID   byte
+	members   int
+	// recentFrom is the first offset written in the last hour.
+	recentFrom     int64
 	noCoordinator  bool
 	minutesElapsed time.Duration
 }
@@ -34,7 +39,7 @@ func play(steps ...step) snapshot.Topic {
 		topic = &c.Topics[0]
 		commits := []snapshot.Commit{{Offset: s.commit.offset, Epoch: s.commit.epoch}}
 		if !s.noCoordinator {
-			c.Groups = []snapshot.Group{{ID: "g", Topics: []snapshot.GroupTopic{{Topic: topic, Commits: commits}}}}
+			c.Groups = []snapshot.Group{{ID: "g", Members: make([]snapshot.Member, s.members), Topics: []snapshot.GroupTopic{{Topic: topic, Commits: commits}}}}
 		}
 		if i > 0 && s.topicID != steps[i-1].topicID {
 			previous = nil
@@ -45,6 +50,9 @@ func play(steps ...step) snapshot.Topic {
 		p := &tracker.topics[0].partitions[0]
 		for epoch, needed := p.nextQuestion(); needed && s.epochEnds != nil; epoch, needed = p.nextQuestion() {
 			p.learn(epoch, s.epochEnds[epoch])
+		}
+		if p.needsDate() {
+			p.recentFrom = opt.Of(s.recentFrom)
 		}
 		tracker.conclude(&poll.Round{Start: time.Unix(0, 0).Add(s.minutesElapsed * time.Minute)}, c.Topics)
 		if current = !s.noCoordinator; current {
@@ -59,7 +67,12 @@ func TestCuts(t *testing.T) {
 	noCommit := position{none, none}
 	before := step{end: position{20, 0}, commit: position{20, 0}}
 	after := step{end: position{60, 2}, commit: position{20, 0}, epochEnds: cutAt10}
-	proven := []snapshot.Reader{{Group: "g", Commit: 20, ByEpoch: true}}
+	caughtUp := step{end: position{10, 0}, commit: position{10, 0}, members: 1}
+	live := func(end, commit int64, epoch int32) step {
+		return step{end: position{end, 2}, commit: position{commit, epoch}, epochEnds: cutAt10, members: 1}
+	}
+	stopped := step{end: position{200, 2}, commit: position{80, 0}, minutesElapsed: 10}
+	byEpoch := []snapshot.Reader{{Group: "g", Commit: 20, ByEpoch: true}}
 	for name, test := range map[string]struct {
 		steps   []step
 		lost    int64 // 0 for no cut
@@ -67,13 +80,18 @@ func TestCuts(t *testing.T) {
 	}{
 		"a clean election":            {[]step{before, {end: position{25, 1}, commit: position{22, 0}, epochEnds: map[int32]int64{0: 22}}}, 0, nil},
 		"a lower watermark at first":  {[]step{before, {end: position{18, 1}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 20}}}, 0, nil},
-		"regrown":                     {[]step{before, after, after}, 10, proven},
-		"committed over":              {[]step{before, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, proven},
-		"offline in between":          {[]step{before, {end: position{none, none}, commit: position{20, 0}}, after}, 10, proven},
-		"the leader answers late":     {[]step{before, {end: position{60, 2}, commit: position{60, 2}}, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, proven},
-		"before our start":            {[]step{after, after}, 10, proven},
-		"written since the last poll": {[]step{{end: position{10, 0}, commit: position{10, 0}}, after}, 10, proven},
-		"the coordinator was away":    {[]step{before, {end: position{60, 2}, epochEnds: cutAt10, noCoordinator: true}, {end: position{60, 2}, commit: position{60, 2}}}, 10, proven},
+		"regrown":                     {[]step{before, after, after}, 10, byEpoch},
+		"committed over":              {[]step{before, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, byEpoch},
+		"offline in between":          {[]step{before, {end: position{none, none}, commit: position{20, 0}}, after}, 10, byEpoch},
+		"the leader answers late":     {[]step{before, {end: position{60, 2}, commit: position{60, 2}}, {end: position{60, 2}, commit: position{60, 2}, epochEnds: cutAt10}}, 10, byEpoch},
+		"before our start":            {[]step{after, after}, 10, byEpoch},
+		"written since the last poll": {[]step{{end: position{10, 0}, commit: position{10, 0}}, after, after}, 10, byEpoch},
+		"the coordinator was away":    {[]step{before, {end: position{60, 2}, epochEnds: cutAt10, noCoordinator: true}, {end: position{60, 2}, commit: position{60, 2}}}, 10, byEpoch},
+		"long before our start":       {slices.Repeat([]step{{end: position{60, 2}, commit: position{20, 0}, epochEnds: cutAt10, recentFrom: 40}}, 3), 0, nil},
+		"unseen, then a real epoch":   {[]step{caughtUp, live(60, 20, 0), live(60, 60, 2)}, 10, byEpoch},
+		"a constant epoch, busy":      {[]step{caughtUp, live(60, 20, 0), live(70, 20, 0), live(90, 80, 0), stopped, stopped}, 0, nil},
+		"a constant epoch, idle":      {[]step{caughtUp, live(60, 60, 0), stopped, stopped}, 0, nil},
+		"a constant epoch at start":   {[]step{live(60, 20, 0), live(90, 80, 0), stopped, stopped}, 0, nil},
 		"nobody had read it":          {[]step{{end: position{20, 0}, commit: position{5, 0}}, {end: position{60, 2}, commit: position{5, 0}, epochEnds: cutAt10}}, 10, nil},
 		"no commit at all":            {[]step{{end: position{20, 0}, commit: noCommit}, {end: position{60, 2}, commit: noCommit, epochEnds: cutAt10}}, 10, nil},
 		"no epoch, seen before": {
@@ -103,10 +121,10 @@ func TestACutIsKeptForAnHourAndNotFoundAgain(t *testing.T) {
 	at := func(minutes time.Duration, epoch int32) step {
 		return step{end: position{60, epoch}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 10, 2: 60}, minutesElapsed: minutes}
 	}
-	if topic := play(at(0, 2), at(59, 2)); len(topic.Cuts) != 1 {
+	if topic := play(at(0, 2), at(0, 2), at(59, 2)); len(topic.Cuts) != 1 {
 		t.Errorf("after 59 minutes: %+v", topic.Cuts)
 	}
-	if topic := play(at(0, 2), at(61, 2), at(62, 3)); len(topic.Cuts) != 0 || topic.Truncations.V != 1 {
+	if topic := play(at(0, 2), at(0, 2), at(61, 2), at(62, 3)); len(topic.Cuts) != 0 || topic.Truncations.V != 1 {
 		t.Errorf("after an hour and another election: %d truncations, %+v", topic.Truncations.V, topic.Cuts)
 	}
 }

@@ -1,0 +1,150 @@
+package truncation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// holdLiveClaims is how long a group with members gets to show, by its next commit, whether its epochs are real.
+const holdLiveClaims = 2 * time.Minute
+
+type verdict uint8
+
+const (
+	dismissed verdict = iota
+	undecided
+	proven
+)
+
+// cutBelow returns where a position's epoch now ends, if that is below the position.
+func (p *partitionState) cutBelow(at position) (end int64, cut bool) {
+	end, asked := p.ends[at.epoch]
+	return end, asked && end != snapshot.None && end < at.offset
+}
+
+// settle draws the conclusions for one partition, once every epoch that it needs has been answered.
+func (s *topicState) settle(round *poll.Round, topic *snapshot.Topic, partition int32) {
+	p := &s.partitions[partition]
+	if _, waiting := p.nextQuestion(); waiting || p.read.epoch == snapshot.None {
+		return
+	}
+	var found map[int64]*snapshot.Cut
+	note := func(end int64, reached position) *snapshot.Cut {
+		if found == nil {
+			found = map[int64]*snapshot.Cut{}
+		}
+		if found[end] == nil {
+			found[end] = &snapshot.Cut{Time: round.Start, Topic: topic.Name, Partition: partition, Epoch: reached.epoch, At: end}
+		}
+		found[end].Lost = max(found[end].Lost, reached.offset-end)
+		return found[end]
+	}
+	var witnessed *snapshot.Cut
+	if end, cut := p.cutBelow(p.seen); cut {
+		witnessed = note(end, p.seen)
+	}
+	for group, claims := range p.pending {
+		var held []claim
+		for _, c := range claims {
+			end, outcome := s.judge(partition, &c, witnessed, round.Start)
+			if outcome == undecided {
+				held = append(held, c)
+			} else if outcome == proven {
+				cut := note(end, c.position)
+				cut.Readers = append(cut.Readers, snapshot.Reader{Group: group, Commit: c.offset, ByEpoch: c.epoch != snapshot.None})
+			}
+		}
+		if p.pending[group] = held; held == nil {
+			delete(p.pending, group)
+		}
+	}
+	if found != nil {
+		for _, at := range slices.Sorted(maps.Keys(found)) {
+			found[at].Readers = highestPerGroup(found[at].Readers)
+			s.record(round, p, found[at], found[at] == witnessed)
+		}
+	}
+	if p.seen = p.read; len(p.pending) == 0 {
+		p.pending, p.recentFrom.Known = nil, false
+	}
+}
+
+// judge decides whether a claim proves that its group read past a cut, and returns where that cut is.
+func (s *topicState) judge(partition int32, c *claim, witnessed *snapshot.Cut, now time.Time) (end int64, outcome verdict) {
+	p := &s.partitions[partition]
+	if c.epoch == snapshot.None {
+		if witnessed == nil || c.offset <= witnessed.At {
+			return 0, dismissed
+		}
+		return witnessed.At, proven
+	}
+	end, cut := p.cutBelow(c.position)
+	known := s.keptCut(partition, end)
+	if witnessed != nil && witnessed.At == end {
+		known = witnessed
+	}
+	switch {
+	case !cut:
+		return end, dismissed
+	case known != nil && c.offset <= known.At+known.Lost:
+		return end, proven
+	case c.origin == unwatched && !p.recentFrom.Known:
+		return end, undecided
+	case c.origin == unwatched && (p.recentFrom.V == snapshot.None || p.recentFrom.V > end):
+		return end, dismissed // an old cut, or a constant epoch on a group that stopped long ago
+	case c.origin == late:
+		return end, dismissed
+	case c.offset > p.read.offset, c.superseded:
+		return end, proven
+	case c.offset == p.read.offset:
+		return end, dismissed // the group has simply caught up with the new leader's log
+	case c.heldSince.IsZero():
+		c.heldSince = now
+		return end, undecided
+	case c.live && now.Sub(c.heldSince) < holdLiveClaims:
+		return end, undecided
+	}
+	return end, proven
+}
+
+// record adds a cut, or adds new readers to it if an earlier poll found it.
+func (s *topicState) record(round *poll.Round, p *partitionState, cut *snapshot.Cut, witnessed bool) {
+	// A watermark is checked only once, so a cut that it shows is new even at an offset that was cut before.
+	if witnessed || !slices.Contains(p.counted, cut.At) {
+		const maxCounted = 8
+		p.counted = append(p.counted[max(0, len(p.counted)-maxCounted+1):], cut.At)
+		s.count++
+		s.cuts = append(s.cuts, *cut)
+		round.Event(snapshot.Event{
+			Kind: snapshot.Truncation, Topic: cut.Topic, Partitions: []int32{cut.Partition}, Count: cut.Lost,
+			Evidence: fmt.Sprintf("Leader epoch %d of %s-%d now ends at offset %d, but had reached %d: at least %s lost, read by %s.",
+				cut.Epoch, cut.Topic, cut.Partition, cut.At, cut.At+cut.Lost, poll.Count(cut.Lost, "offset"), poll.Count(len(cut.Readers), "group")),
+		})
+		return
+	}
+	if known := s.keptCut(cut.Partition, cut.At); known != nil {
+		known.Lost, known.Readers = max(known.Lost, cut.Lost), highestPerGroup(slices.Concat(known.Readers, cut.Readers))
+	}
+}
+
+func (s *topicState) keptCut(partition int32, at int64) *snapshot.Cut {
+	for i := len(s.cuts) - 1; i >= 0; i-- {
+		if s.cuts[i].Partition == partition && s.cuts[i].At == at {
+			return &s.cuts[i]
+		}
+	}
+	return nil
+}
+
+func highestPerGroup(readers []snapshot.Reader) []snapshot.Reader {
+	slices.SortFunc(readers, func(a, b snapshot.Reader) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(b.Commit, a.Commit))
+	})
+	return slices.CompactFunc(readers, func(a, b snapshot.Reader) bool { return a.Group == b.Group })
+}
