@@ -30,7 +30,7 @@ type Cluster struct {
 
 	Topics Filter `yaml:"topics"`
 	Groups Filter `yaml:"groups"`
-	// ShowAllOffsets keeps commits on partitions that no member is assigned, as kafka_exporter's offset.show-all does.
+	// ShowAllOffsets keeps commits on topics that no member is assigned, as kafka_exporter's offset.show-all does.
 	ShowAllOffsets bool `yaml:"show_all_offsets"`
 	// PartitionSeries is false for topic-level series only.
 	PartitionSeries bool `yaml:"partition_series"`

@@ -52,7 +52,7 @@ func settings() []setting {
 		{"group.filter", "groups.include", single, "REGEX", "Watch only groups that match."},
 		{"group.exclude", "groups.exclude", single, "REGEX", "Leave out groups that match."},
 		{"group.stall-after", "stall_after", single, "2m", "How long a commit may stand still behind readable records before it counts as stalled."},
-		{"offset.show-all", "show_all_offsets", boolean, "", "Also serve commits on partitions that no member is assigned. On by default."},
+		{"offset.show-all", "show_all_offsets", boolean, "", "Also serve commits on topics that no member is assigned. On by default."},
 		{"metrics.partitions", "partition_series", boolean, "", "Serve per-partition series. On by default."},
 		{"limit.reply-bytes", "limits.reply_bytes", single, "128MiB", "Largest Kafka reply or metrics page to accept."},
 		{"limit.log-line-bytes", "limits.log_line_bytes", single, "1MiB", "Longest broker log line to read."},

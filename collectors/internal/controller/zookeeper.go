@@ -47,7 +47,7 @@ func (t *Tracker) readZooKeeperMode(ctx context.Context, report poll.Report, nam
 }
 
 func fromBrokers(named []int32) snapshot.Controller {
-	c := snapshot.Controller{Elected: opt.Of(false)}
+	c := snapshot.Controller{Elected: opt.Value[bool]{Known: len(named) > 0}}
 	votes := map[int32]int{}
 	for _, id := range named {
 		if votes[id]++; id >= 0 && (!c.ID.Known || votes[id] > votes[c.ID.V]) {

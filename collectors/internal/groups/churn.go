@@ -2,6 +2,7 @@ package groups
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
@@ -98,7 +99,7 @@ func (h *history) follow(round *poll.Round, g *snapshot.Group, evidence Evidence
 	var gone, joined []snapshot.Member
 	if h.last.state != "" {
 		gone, joined = difference(h.last.members, now.members)
-		h.rebalances.compare(h.last, now, len(gone)+len(joined) > 0)
+		h.rebalances.compare(h.last, now, needsRebalance(gone, joined))
 	}
 	for _, member := range joined {
 		round.Event(snapshot.Event{
@@ -124,6 +125,20 @@ func difference(before, after []snapshot.Member) (gone, joined []snapshot.Member
 		}
 	}
 	return gone, joined
+}
+
+// needsRebalance is false when static members only restarted: each takes over its old place under a new member id.
+func needsRebalance(gone, joined []snapshot.Member) bool {
+	instances := func(members []snapshot.Member) []string {
+		ids := make([]string, len(members))
+		for i := range members {
+			ids[i] = members[i].InstanceID
+		}
+		slices.Sort(ids)
+		return ids
+	}
+	left := instances(gone)
+	return slices.Contains(left, "") || !slices.Equal(left, instances(joined))
 }
 
 // bare keeps the timeline from holding on to assignments.

@@ -14,7 +14,7 @@ import (
 // step is one poll of group "g". Each letter of members is a member, and each of expired a log line.
 type step struct {
 	members, expired string
-	state            string
+	state, instance  string
 	epoch            int32
 	generations      []int32
 	absent           bool
@@ -33,7 +33,7 @@ func play(steps []step, logs, offsets bool) (last snapshot.Group, churn *Churn) 
 			g.Type, g.Epoch = snapshot.Consumer, opt.Of(s.epoch)
 		}
 		for _, id := range s.members {
-			g.Members = append(g.Members, snapshot.Member{ID: string(id)})
+			g.Members = append(g.Members, snapshot.Member{ID: string(id), InstanceID: s.instance})
 		}
 		evidence := Evidence{ReadingLogs: logs, FollowingOffsets: offsets}
 		for _, id := range s.expired {
@@ -98,6 +98,7 @@ func TestRebalances(t *testing.T) {
 		"stable":                   {[]step{a, a, a}, false, 0, false},
 		"members changed":          {[]step{a, {members: "ab"}, {members: "bc"}}, false, 2, false},
 		"one seen in three polls":  {[]step{a, {members: "ab", state: "PreparingRebalance"}, {members: "abc", state: "CompletingRebalance"}, {members: "abc"}}, false, 1, false},
+		"a static member restarts": {[]step{{members: "a", instance: "pod-0"}, {members: "b", instance: "pod-0"}}, false, 0, false},
 		"by epoch":                 {[]step{{epoch: 7}, {epoch: 12, members: "a"}}, false, 5, true},
 		"an epoch that restarts":   {[]step{{epoch: 7}, {epoch: 1}, {epoch: 2}}, false, 1, true},
 		"no generation yet":        {[]step{a, a}, true, 0, false},

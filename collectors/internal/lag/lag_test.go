@@ -273,3 +273,24 @@ func TestAShareGroupIsJudgedByItsLagNotItsStartOffset(t *testing.T) {
 		t.Errorf("frozen: got %q and %+v", g.Status, w.events)
 	}
 }
+
+func TestAStoppedGroupThatStartsIsNotStalled(t *testing.T) {
+	w := newWorld()
+	w.assigned = nil
+	w.run(time.Hour, produce)
+	end := w.end
+	w.end[0] = snapshot.None
+	w.poll()
+	w.end, w.assigned = end, []int32{0, 1}
+	if g := w.run(time.Minute, produce); g.Status != snapshot.OK {
+		t.Errorf("got %q before its first commit", g.Status)
+	}
+}
+
+func TestADeletedMarkerIsNoLoss(t *testing.T) {
+	w := newWorld()
+	w.oldest, w.end, w.commit = [2]int64{11, 11}, [2]int64{11, 11}, [2]int64{10, 10}
+	if got := w.poll().Topics[0].UnreadDeleted; got != opt.Of[int64](0) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -26,6 +26,7 @@ type assessment struct {
 	log        *topicLog
 	history    *topicHistory
 	now, after int64
+	assigned   map[int32]bool // built on first use
 }
 
 // measure fills in each commit and the totals.
@@ -62,7 +63,7 @@ func (a *assessment) measurePartition(p int) {
 		gt.Lag.Known, gt.MaxLagSeconds.Known, gt.UnreadDeleted.Known, gt.Stalled.Known = false, false, false, false
 		commit.Lag = opt.Value[int64]{}
 		if before := a.before(p); before != nil && before.Offset == commit.Offset {
-			commit.StuckSince = before.StuckSince
+			commit.StuckSince, commit.Progress = before.StuckSince, before.Progress
 		}
 		return
 	}
@@ -75,7 +76,9 @@ func (a *assessment) measurePartition(p int) {
 		commit.Lag = opt.Of(partition.End - commit.Offset)
 	}
 	gt.Lag.V += commit.Lag.V
-	gt.UnreadDeleted.V += max(0, partition.Oldest-commit.Offset)
+	if deleted := partition.Oldest - commit.Offset; deleted > 1 { // one alone may be a marker
+		gt.UnreadDeleted.V += deleted
+	}
 	gt.UnreadDeleted.Known = gt.UnreadDeleted.Known && partition.Oldest != snapshot.None
 	if !behind {
 		return
@@ -101,7 +104,8 @@ func (a *assessment) judgeCommit(p int, unread int64) {
 	}
 	held := log.lastStable <= unread
 	commit.StuckSince = before.StuckSince
-	if commit.StuckSince == 0 || before.Progress == snapshot.HeldByTransaction && !held {
+	// The wait for a transaction, or for a reader, is not the reader's doing.
+	if commit.StuckSince == 0 || before.Progress == snapshot.HeldByTransaction && !held || before.Progress == snapshot.Abandoned && a.shouldBeRead(p, before) {
 		commit.StuckSince = a.now
 	}
 	switch {
@@ -123,22 +127,27 @@ func (a *assessment) shouldBeRead(p int, before *snapshot.Commit) bool {
 	case len(a.group.Members) == 0:
 		// Consumers that assign partitions themselves are no members. Their other commits show that they run.
 		return a.now-a.history.movedAt < a.after/2
-	case assigned(a.group, a.progress.Topic.Name, p):
+	case a.isAssigned(p):
 		return true
 	}
 	// Assignments are not shown, or not yet given, during a rebalance.
 	return a.group.State != "Stable" && before.Progress != snapshot.Abandoned
 }
 
-func assigned(g *snapshot.Group, topic string, partition int) bool {
-	for i := range g.Members {
-		for _, a := range g.Members[i].Assigned {
-			if a.Topic == topic && slices.Contains(a.Partitions, int32(partition)) {
-				return true
+func (a *assessment) isAssigned(partition int) bool {
+	if a.assigned == nil {
+		a.assigned = map[int32]bool{}
+		for i := range a.group.Members {
+			for _, assignment := range a.group.Members[i].Assigned {
+				if assignment.Topic == a.progress.Topic.Name {
+					for _, p := range assignment.Partitions {
+						a.assigned[p] = true
+					}
+				}
 			}
 		}
 	}
-	return false
+	return a.assigned[int32(partition)]
 }
 
 // hideUnassigned drops the topics that no member is assigned, unless the members are assigned nothing at all.

@@ -142,3 +142,16 @@ func TestLineage(t *testing.T) {
 		})
 	}
 }
+
+func TestRandomControllerIDsAreToldFromAnElection(t *testing.T) {
+	var ids controllerIDs
+	for minute, step := range []struct {
+		second int32
+		random bool
+	}{{1, false}, {2, false}, {1, false}, {3, true}, {1, true}} {
+		ids.check(time.Unix(int64(60*minute), 0), []*view{{node: &node{greeting: &kmsg.MetadataResponse{ControllerID: 1}}, controller: step.second}})
+		if ids.random != step.random {
+			t.Errorf("minute %d: random is %t", minute, ids.random)
+		}
+	}
+}

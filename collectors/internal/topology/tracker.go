@@ -29,6 +29,7 @@ type Tracker struct {
 	// clusterPartitions counts filtered topics too, since every view carries them.
 	clusterPartitions int
 	topics            lineages
+	controllerIDs     controllerIDs
 }
 
 // Result is what the collectors need beyond the snapshot.
@@ -63,12 +64,19 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	up := t.discover(ctx, report.Start)
 	c.Up = len(up) > 0
 
-	var source *node
+	var (
+		source *node
+		views  []*view
+	)
 	if !c.Up {
 		report.FailWith(slog.LevelWarn, snapshot.Gap{
 			What: "the cluster", Why: t.seedErrors().Error(), Fix: "check that Kafka runs, and --kafka.server and the TLS and SASL settings",
 		})
-	} else if best := t.believe(report, t.readViews(ctx, report, up)); best != nil {
+	} else {
+		views = t.readViews(ctx, report, up)
+	}
+	t.controllerIDs.check(report.Start, views)
+	if best := t.believe(report, views); best != nil {
 		source, result.Trusted = best.node, true
 		c.Topics, t.believed = best.topics, best.topics
 		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
@@ -101,7 +109,7 @@ func (t *Tracker) describe(n *node, trusted bool) snapshot.Broker {
 	if t.compareEpochs && n.Versions.Has(kmsg.Metadata, 7) {
 		b.StalePartitions, b.StaleSince = n.stalePartitions, n.staleSince
 	}
-	if ModeOf(n.Versions) == snapshot.ZooKeeper {
+	if ModeOf(n.Versions) == snapshot.ZooKeeper && !t.controllerIDs.random {
 		b.ControllerID = opt.Of(n.greeting.ControllerID)
 	}
 	return b

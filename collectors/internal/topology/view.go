@@ -27,6 +27,7 @@ type view struct {
 	node           *node
 	topics         []snapshot.Topic // by name
 	offsetsLeaders []int32
+	controller     int32
 }
 
 // readViews asks the likeliest source, every suspect, and those whose turn it is. If none of them answers it tries another.
@@ -69,10 +70,10 @@ func (t *Tracker) pick(up []*node) []*node {
 }
 
 func (t *Tracker) viewsPerPoll() int {
-	if t.believed == nil {
+	if t.clusterPartitions == 0 {
 		return firstViews
 	}
-	return max(2, partitionBudget/max(1, t.clusterPartitions))
+	return max(2, partitionBudget/t.clusterPartitions)
 }
 
 func (t *Tracker) read(ctx context.Context, report poll.Report, nodes []*node) []*view {
@@ -91,12 +92,14 @@ func (t *Tracker) read(ctx context.Context, report poll.Report, nodes []*node) [
 			sizes[i] += len(reply.Topics[j].Partitions)
 		}
 	})
-	t.clusterPartitions = slices.Max(sizes)
+	if largest := slices.Max(sizes); largest > 0 {
+		t.clusterPartitions = largest
+	}
 	return slices.DeleteFunc(views, func(v *view) bool { return v == nil })
 }
 
 func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view {
-	v := &view{node: n, topics: make([]snapshot.Topic, 0, len(reply.Topics))}
+	v := &view{node: n, controller: reply.ControllerID, topics: make([]snapshot.Topic, 0, len(reply.Topics))}
 	for i := range reply.Topics {
 		topic := &reply.Topics[i]
 		if topic.Topic == nil || topic.ErrorCode != 0 {
