@@ -105,11 +105,12 @@ func (s *departureScene) ignoreRebalance() {
 	s.logged.waitDepartures(s.group, s.tally)
 }
 
-func TestDepartureReasons(t *testing.T) {
-	c := singleNode(t)
-	logged, blind := watch(t, c, logFlags(c)...), watch(t, c)
-	subtests := map[string]func(*testing.T){}
-	for name, play := range map[string]func(*departureScene){
+func TestDepartureReasons(t *testing.T) { everyDeparture().run(t, singleNode(t)) }
+
+type departurePlays map[string]func(*departureScene)
+
+func everyDeparture() departurePlays {
+	return departurePlays{
 		"classic": func(s *departureScene) { s.overrunCloseAndFreeze(lab.Classic, "poll_timeout") },
 		// KIP-848 carries no reason for a leave.
 		"consumer": func(s *departureScene) { s.overrunCloseAndFreeze(lab.Consumer, "left") },
@@ -120,7 +121,13 @@ func TestDepartureReasons(t *testing.T) {
 			s.departs("left")
 		},
 		"rebalance timeout": (*departureScene).ignoreRebalance,
-	} {
+	}
+}
+
+func (plays departurePlays) run(t *testing.T, c *lab.Cluster) {
+	logged, blind := watch(t, c, logFlags(c)...), watch(t, c)
+	subtests := map[string]func(*testing.T){}
+	for name, play := range plays {
 		subtests[name] = func(t *testing.T) {
 			s := &departureScene{t, c, logged.in(t), blind.in(t), uniqueName("group"), newTopic(t, c), departureTally{}}
 			play(s)
@@ -158,7 +165,7 @@ func testDepartureSources(t *testing.T, c *lab.Cluster) {
 	for _, d := range daemons {
 		d.waitDepartures(group, want)
 	}
-	daemons[0].waitPolls(pollsToSettle)
+	daemons[0].waitPolls(3) // for the slower copy of a line
 	for _, d := range daemons {
 		must(t, want.check(d.scrape(), group))
 	}
