@@ -12,7 +12,7 @@ import (
 // cluster is a poll loop with the settings that a reload can change without restarting it.
 type cluster struct {
 	*watch
-	findings diagnose.Settings
+	findings *findings
 }
 
 // plan is a loaded configuration of which nothing can fail any more, and nothing has started.
@@ -31,8 +31,8 @@ func (d *daemon) prepare() (p plan, err error) {
 		return plan{}, err
 	}
 	for _, settings := range cfg.Clusters {
-		var c cluster
-		if c.findings, err = diagnose.NewSettings(settings, cfg.Alerting); err != nil {
+		c := cluster{findings: &findings{}}
+		if c.findings.settings, err = diagnose.NewSettings(settings, cfg.Alerting); err != nil {
 			return plan{}, err
 		}
 		if c.watch = namesake(*d.clusters.Load(), settings); c.watch == nil || !c.cfg.Equal(settings) {

@@ -93,7 +93,7 @@ func (d *daemon) pageClusters() []statuspage.Cluster {
 		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, Alerts: c.evaluator.Active()}
 		if source := c.current(time.Now()); source != nil {
 			page.Snapshot = source.Snapshot
-			page.Report = func() diagnose.Report { return diagnose.Examine(source.Snapshot, c.findings) }
+			page.Report = func() diagnose.Report { return c.findings.of(source.Snapshot) }
 		}
 		pages = append(pages, page)
 	}
