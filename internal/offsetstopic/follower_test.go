@@ -40,7 +40,7 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) inspectFetch(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's signature
+func (r *rig) inspectFetch(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
 	r.cluster.KeepControl()
 	defer r.fetches.Add(1)
 	req := request.(*kmsg.FetchRequest)
