@@ -157,7 +157,7 @@ func TestDiagnoseStallVerdicts(t *testing.T) {
 	c.StartProducer(ctx, busy, 50)
 	d.waitAtLeast(50, "kafka_consumergroup_lag_sum", "consumergroup", stuck)
 
-	args := append(filters, "--group.stall-after=2s", "--duration=4s")
+	args := append([]string{"--group.stall-after=2s", "--duration=4s"}, filters...)
 	report := runDiagnose(t, c, args...)
 	expectPhrases(t, report.expect(t, 2, "critical", "KafkaConsumerGroupStalled", "stuck_client", stuck).Action, "restart the client", consumer.ClientID)
 	report.expect(t, 2, "info", "CommitsStandingStill", "open_transaction", held)
