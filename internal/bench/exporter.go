@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,13 +23,22 @@ const (
 // exporter is a program to measure. Each runs on its defaults, but for where it connects and listens.
 type exporter struct {
 	name, binary string
-	// lagFamily has one series per commit. Counting them shows that an exporter is not cheap because it failed.
-	lagFamily string
-	settings  func(brokers []string, listen string) (args, env []string)
+	lag          lagFamily
+	settings     func(brokers []string, listen string) (args, env []string)
+}
+
+// lagFamily is counted in a scrape, to show that an exporter is not cheap because it failed.
+type lagFamily struct {
+	name             string
+	commitsPerSeries int
 }
 
 func epochwatch(binary string, interval time.Duration, extra []string) exporter {
-	return exporter{epochwatchName, binary, "kafka_consumergroup_lag", func(brokers []string, listen string) (args, env []string) {
+	lag := lagFamily{"kafka_consumergroup_lag", 1}
+	if slices.Contains(extra, "--no-metrics.partitions") {
+		lag = lagFamily{"kafka_consumergroup_lag_sum", partitionsPerTopic}
+	}
+	return exporter{epochwatchName, binary, lag, func(brokers []string, listen string) (args, env []string) {
 		return append([]string{
 			"--kafka.server=" + strings.Join(brokers, ","), "--web.listen-address=" + listen,
 			"--poll.interval=" + interval.String(), "--poll.timeout=1m",
@@ -37,14 +47,16 @@ func epochwatch(binary string, interval time.Duration, extra []string) exporter 
 }
 
 func kminion(binary string) exporter {
-	return exporter{kminionName, binary, "kminion_kafka_consumer_group_topic_partition_lag", func(brokers []string, listen string) (args, env []string) {
+	lag := lagFamily{"kminion_kafka_consumer_group_topic_partition_lag", 1}
+	return exporter{kminionName, binary, lag, func(brokers []string, listen string) (args, env []string) {
 		host, port, _ := net.SplitHostPort(listen)
 		return nil, []string{"KAFKA_BROKERS=" + strings.Join(brokers, ","), "EXPORTER_HOST=" + host, "EXPORTER_PORT=" + port}
 	}}
 }
 
 func kafkaExporter(binary string) exporter {
-	return exporter{kafkaExporterName, binary, "kafka_consumergroup_lag", func(brokers []string, listen string) (args, env []string) {
+	lag := lagFamily{"kafka_consumergroup_lag", 1}
+	return exporter{kafkaExporterName, binary, lag, func(brokers []string, listen string) (args, env []string) {
 		for _, broker := range brokers {
 			args = append(args, "--kafka.server="+broker)
 		}

@@ -74,7 +74,7 @@ func (p *process) measure(ctx context.Context, rounds, scrapers int, awaitPoll f
 	if awaitPoll != nil {
 		fresh = float64(last.polls - first.polls)
 	}
-	series, err := page.count(p.lagFamily, p.cluster.commits())
+	series, err := page.count(p.lag.name, p.cluster.commits()/p.lag.commitsPerSeries)
 	rss, rssErr := peakRSS(p.PID())
 	return cost{
 		cpu:       (last.cpu - first.cpu) / time.Duration(rounds),
