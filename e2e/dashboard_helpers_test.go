@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,17 +46,18 @@ type grafanaStandIn struct {
 	dashboards []grafanaDashboard
 }
 
-// startGrafanaStandIn runs Prometheus on the files that docker-compose.yml mounts, with the lab's addresses and pace.
+// startGrafanaStandIn runs Prometheus and Alertmanager on the files that docker-compose.yml mounts, with the lab's addresses and pace.
 func startGrafanaStandIn(t testing.TB, daemons ...*daemon) grafanaStandIn {
 	t.Helper()
 	var targets []string
 	for _, d := range daemons {
 		targets = append(targets, fmt.Sprintf("%q", d.addr))
 	}
+	alertmanager := startAlertmanager(t, lab.AlertmanagerOptions{Config: string(try(os.ReadFile("../deploy/alertmanager/alertmanager.yml"))(t))})
 	config := string(try(os.ReadFile("../deploy/prometheus/prometheus.yml"))(t))
 	for shipped, here := range map[string]string{
 		"epochwatch:9308":   strings.Join(targets, ", "),
-		"alertmanager:9093": "",
+		"alertmanager:9093": fmt.Sprintf("%q", alertmanager.Addr),
 		"rules.yml":         try(filepath.Abs("../deploy/prometheus/rules.yml"))(t),
 		"interval: 15s":     "interval: 1s",
 	} {
@@ -65,6 +67,13 @@ func startGrafanaStandIn(t testing.TB, daemons ...*daemon) grafanaStandIn {
 		config = strings.ReplaceAll(config, shipped, here)
 	}
 	g := grafanaStandIn{t: t, prometheus: startPrometheus(t, lab.PrometheusOptions{Config: config})}
+	eventually(t, "the watchdog to reach Alertmanager", func() error {
+		listed, err := exec.Command(programPath(t, "amtool"), "--alertmanager.url="+alertmanager.URL, "alert", "query").CombinedOutput()
+		if !strings.Contains(string(listed), "EpochwatchWatchdog") {
+			return fmt.Errorf("amtool says %s (%w)", listed, err)
+		}
+		return nil
+	})
 
 	dir := t.TempDir()
 	if r := runCommand(t, "", "generate", "dashboards", "--out="+dir); r.code != 0 {

@@ -12,7 +12,6 @@ import (
 
 func TestDashboardsOnRealPrometheus(t *testing.T) {
 	ctx := t.Context()
-	programPath(t, "prometheus") // A first build takes minutes, which Kafka need not sit through.
 	c := ownCluster(t, lab.Options{})
 	topic, group, idle := newTopic(t, c), uniqueName("group"), uniqueName("idle")
 	must(t, c.Produce(ctx, topic, 0, 50))
