@@ -90,8 +90,9 @@ func (s *textSink) Run(values []opt.Value[int64], labelValues []string) {
 			shared = appendEscaped(shared, labelValues[slot.index])
 		}
 	}
-	s.shared = append(shared, s.tail...)
-	before, after := s.shared[:gap], s.shared[gap:]
+	shared = append(shared, s.tail...)
+	s.shared = shared
+	before, after := shared[:gap], shared[gap:]
 	for partition, value := range values {
 		if value.Known {
 			line := strconv.AppendInt(append(s.startLine(), before...), int64(partition), 10)

@@ -24,7 +24,7 @@ type step struct {
 	// recentFrom is the first offset written in the last hour.
 	recentFrom     int64
 	noCoordinator  bool
-	minutesElapsed time.Duration
+	minutesElapsed int64
 }
 
 func play(steps ...step) snapshot.Topic {
@@ -54,7 +54,7 @@ func play(steps ...step) snapshot.Topic {
 		if p.needsDate() {
 			p.recentFrom = opt.Of(s.recentFrom)
 		}
-		tracker.conclude(&poll.Round{Start: time.Unix(0, 0).Add(s.minutesElapsed * time.Minute)}, c.Topics)
+		tracker.conclude(&poll.Round{Start: time.Unix(60*s.minutesElapsed, 0)}, c.Topics)
 		if current = !s.noCoordinator; current {
 			previous = commits
 		}
@@ -118,7 +118,7 @@ func TestCuts(t *testing.T) {
 }
 
 func TestACutIsKeptForAnHourAndNotFoundAgain(t *testing.T) {
-	at := func(minutes time.Duration, epoch int32) step {
+	at := func(minutes int64, epoch int32) step {
 		return step{end: position{60, epoch}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 10, 2: 60}, minutesElapsed: minutes}
 	}
 	if topic := play(at(0, 2), at(0, 2), at(59, 2)); len(topic.Cuts) != 1 {

@@ -52,10 +52,11 @@ func (s *topicState) settle(round *poll.Round, topic *snapshot.Topic, partition 
 	for group, claims := range p.pending {
 		var held []claim
 		for _, c := range claims {
-			end, outcome := s.judge(partition, &c, witnessed, round.Start)
-			if outcome == undecided {
+			switch end, outcome := s.judge(partition, &c, witnessed, round.Start); outcome {
+			case dismissed:
+			case undecided:
 				held = append(held, c)
-			} else if outcome == proven {
+			case proven:
 				cut := note(end, c.position)
 				cut.Readers = append(cut.Readers, snapshot.Reader{Group: group, Commit: c.offset, ByEpoch: c.epoch != snapshot.None})
 			}
