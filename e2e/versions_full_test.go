@@ -8,7 +8,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
 
-// TestEveryCollectorOnEveryVersion is the evidence for the table of versions in docs/lab.md.
+// TestEveryCollectorOnEveryVersion is the evidence for the table of versions in docs/kafka-versions.md.
 func TestEveryCollectorOnEveryVersion(t *testing.T) {
 	for _, v := range []struct {
 		name      string
@@ -74,7 +74,7 @@ func smokeGroup(t *testing.T, c *lab.Cluster, d *daemon, protocol lab.Protocol) 
 	must(t, c.Produce(ctx, topic, 0, 20))
 	consumer := try(c.StartJavaConsumer(ctx, lab.JavaConsumerOptions{Group: group, Topic: topic, Protocol: protocol}))(t)
 	d.waitMembers(1, group).expect(1, "kafka_consumergroup_info", "consumergroup", group, "type", string(protocol))
-	d.waitValue(20, "kafka_consumergroup_current_offset_sum", "consumergroup", group)
+	d.waitValue(0, "kafka_consumergroup_lag_sum", "consumergroup", group)
 	d.waitAtLeast(1, "kafka_consumergroup_epoch", "consumergroup", group)
 	d.waitAtLeast(1, "kafka_broker_group_rebalances_total", "protocol", string(protocol))
 	d.waitAtLeast(1, "kafka_broker_group_heartbeats_total", "request", map[lab.Protocol]string{

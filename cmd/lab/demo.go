@@ -72,7 +72,9 @@ func (d *demo) startEpochwatch(c *lab.Cluster, logPath string) (process *lab.Pro
 			return nil, err
 		}
 	}
-	flags := append(epochwatchFlags(c), "--web.listen-address="+d.addr, "--poll.interval=2s", "--collector.offsets-topic")
+	// The long timeout is for the first polls, while every JVM on the machine is still warming up.
+	flags := append(epochwatchFlags(c), "--web.listen-address="+d.addr,
+		"--poll.interval=2s", "--poll.timeout=5s", "--collector.offsets-topic")
 	return lab.StartProcess(exec.Command(d.binary, flags...), logPath)
 }
 
@@ -101,7 +103,7 @@ func (d *demo) present(ctx context.Context, out io.Writer, c *lab.Cluster, logPa
 	d.tour(ctx, out, c)
 	if ctx.Err() == nil {
 		say(out, "\nThe tour is over, and the cluster runs on. Break it yourself from another terminal:")
-		say(out, "  go run ./cmd/lab faults\n  go run ./cmd/lab fault kill-controller")
+		say(out, "  go run ./cmd/lab faults\n  go run ./cmd/lab fault session-not-found --duration=5m   # long enough to fire the page")
 	}
 	<-ctx.Done()
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,5 +110,12 @@ func (c *Cluster) RecreateTopic(ctx context.Context, topic string) error {
 	if err := c.DeleteTopic(ctx, topic); err != nil {
 		return err
 	}
-	return c.CreateTopicOn(ctx, topic, replicas...)
+	// Under ZooKeeper the name stays taken for a moment after the topic has left the metadata.
+	waitErr := waitFor(ctx, "the name "+topic+" to be free", func(context.Context) error {
+		if err = c.CreateTopicOn(ctx, topic, replicas...); errors.Is(err, kerr.TopicAlreadyExists) {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(waitErr, err)
 }
