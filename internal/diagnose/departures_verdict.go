@@ -136,7 +136,11 @@ func (e *exam) oneHost(f *Finding, gone []*snapshot.Event, x exodus) bool {
 	_, repeated := sole(ofHost.hosts)
 	live := around.liveHosts[gone[0].Broker]
 	othersStayed := len(ofCoordinator.hosts) == 1 && (len(live) > 1 || len(live) == 1 && !live[host])
-	if !repeated || !othersStayed && (len(ofHost.coordinators) < 2 || len(around.hosts) > 1) {
+	// Coordinators that were away themselves lose members of any host.
+	coordinatorsWell := !slices.ContainsFunc(e.recent(e.events.all(snapshot.BrokerDown), e.rules[sessionTimeouts].Window),
+		func(down *snapshot.Event) bool { return ofHost.coordinators[down.Broker] > 0 })
+	lostByTwo := len(ofHost.coordinators) > 1 && len(around.hosts) == 1 && coordinatorsWell
+	if !repeated || !othersStayed && !lostByTwo {
 		return false
 	}
 	f.Cause, f.Confidence = OneHost, Medium

@@ -93,6 +93,12 @@ func TestDepartures(t *testing.T) {
 			s.depart(1, "mail", hostB, snapshot.SessionTimeout)
 			s.depart(3, "shop", hostB, snapshot.SessionTimeout)
 		}), timeouts + "one_host; " + note + "one_host", nil},
+		{"one host on two coordinators that were away", brief, shop(func(s *scene) {
+			s.group("mail", 2)
+			s.happened(12*time.Second, 1, snapshot.Event{Kind: snapshot.BrokerDown, Broker: 2})
+			s.depart(1, "mail", hostB, snapshot.SessionTimeout)
+			s.depart(3, "shop", hostB, snapshot.SessionTimeout)
+		}), timeouts + "undetermined; " + note + "undetermined", nil},
 		{"one coordinator", brief, shop(func(s *scene) { twoGroups(s); s.group("calm", 2, hostA) }), timeouts + "one_coordinator; " + note + "one_coordinator", []string{"Look at broker 1"}},
 		{"the only coordinator", brief, shop(twoGroups), timeouts + "undetermined; " + note + "undetermined", nil},
 		{"slow processing", brief, shop(func(s *scene) { s.depart(3, "shop", hostA, snapshot.PollTimeout) }), note + "slow_processing", []string{"max.poll.records"}},
