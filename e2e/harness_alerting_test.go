@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"testing"
 
@@ -37,20 +36,4 @@ func startWebhook(t testing.TB) *lab.Webhook {
 	webhook := lab.StartWebhook()
 	t.Cleanup(webhook.Close)
 	return webhook
-}
-
-// waitNotification waits until the webhook has heard that an alert is "firing" or "resolved".
-func waitNotification(t testing.TB, webhook *lab.Webhook, alertname, status string) lab.Notification {
-	t.Helper()
-	eventuallyWithin(t, 2*waitLimit, alertname+" to be "+status, func() error {
-		if len(webhook.Find(alertname, status)) > 0 {
-			return nil
-		}
-		var heard []string
-		for _, n := range webhook.Received() {
-			heard = append(heard, n.Labels["alertname"]+" "+n.Status)
-		}
-		return fmt.Errorf("the webhook has heard only %q", heard)
-	})
-	return webhook.Find(alertname, status)[0]
 }
