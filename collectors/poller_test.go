@@ -254,3 +254,14 @@ func TestAFloodOfOneKindKeepsTheOtherEvents(t *testing.T) {
 		t.Errorf("got %d events, from %+v to %+v", len(events), events[0], events[len(events)-1])
 	}
 }
+
+func TestATokenInAMetricsAddressIsShownNowhere(t *testing.T) {
+	f := newFake(t)
+	url := "http://" + closedAddress(t) + "/metrics?token=hunter2"
+	f.cfg.BrokerMetrics, f.cfg.ConsumerMetrics = []config.MetricsEndpoint{{URL: url}}, []string{url}
+	c := f.poller()()
+	scrape(t, c).expect(t, series{"kafka_broker_metrics_up{0}": 0, "epochwatch_collector_success{consumer-metrics}": 0}, "hunter2")
+	if shown := fmt.Sprint(c.Gaps, f.log.String()); strings.Contains(shown, "hunter2") {
+		t.Error(shown)
+	}
+}

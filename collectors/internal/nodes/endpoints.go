@@ -96,7 +96,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 		}
 		node.MetricsUp = opt.Of(err == nil)
 		if err != nil {
-			gap := snapshot.Gap{What: subject(node.ID), Why: fmt.Sprintf("%s: %v", open.url, err)}
+			gap := snapshot.Gap{What: subject(node.ID), Why: fmt.Sprintf("%s: %v", config.Redact(open.url), err)}
 			if node.Listed || node.Up || node.ControllerOnly {
 				report.FailWith(slog.LevelWarn, gap)
 			} else {
@@ -106,7 +106,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 		}
 		node.MBeans = &reading
 		for _, hidden := range reading.Hidden {
-			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: open.url + " filters it out", Fix: hidden.Fix})
+			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: config.Redact(open.url) + " filters it out", Fix: hidden.Fix})
 		}
 	})
 }
