@@ -16,8 +16,9 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// withdrawAfterIntervals is how many poll intervals, plus one poll timeout, a snapshot is served for.
-const withdrawAfterIntervals = 3
+// A snapshot is served for three poll intervals and one poll timeout. The grace is at least the status page's,
+// so that the page says "no current data" before the data goes.
+const withdrawAfterIntervals, leastGrace = 3, 30 * time.Second
 
 // watch is the poll loop of one cluster.
 type watch struct {
@@ -105,7 +106,7 @@ func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
 // current returns what to serve: nil before the first poll, and nothing but its age once the last one is too old.
 func (w *watch) current(now time.Time) *exposition.Source {
 	latest := w.latest.Load()
-	maxAge := withdrawAfterIntervals*max(w.cfg.PollInterval, w.cfg.PollTimeout) + w.cfg.PollTimeout
+	maxAge := withdrawAfterIntervals*max(w.cfg.PollInterval, w.cfg.PollTimeout) + max(w.cfg.PollTimeout, leastGrace)
 	if latest == nil || now.Sub(latest.Snapshot.Time) <= maxAge {
 		return latest
 	}
