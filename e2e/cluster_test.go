@@ -52,14 +52,16 @@ func TestFrozenBrokerCostsOnlyItsOwnShare(t *testing.T) {
 	m.expect(0, "kafka_topic_under_replicated_partitions")
 
 	must(t, c.Node(3).Freeze())
+	// Until the broker is fenced, the producer may pick it for a request and hang.
+	d.waitValue(1, "kafka_topic_offline_partitions", "topic", alone)
 	must(t, c.Produce(ctx, elsewhere, 0, 12))
-	m = d.waitValue(1, "kafka_topic_offline_partitions", "topic", alone)
+	m = d.waitValue(12, "kafka_topic_partition_current_offset", "topic", elsewhere)
+	m.expect(1, "kafka_topic_offline_partitions", "topic", alone)
 	m.expect(1, "kafka_up")
 	m.expect(0, "kafka_broker_up", "broker", "3")
 	m.expect(2, "kafka_broker_up")
 	m.expect(1, "kafka_topic_under_replicated_partitions", "topic", replicated)
 	m.expect(0, "kafka_topic_offline_partitions", "topic", replicated)
-	m.expect(12, "kafka_topic_partition_current_offset", "topic", elsewhere)
 	m.expect(1, "kafka_broker_metrics_up", "broker", "1")
 	m.expectAbsent("kafka_topic_partition_current_offset", "topic", alone)
 	m.expectAbsent("kafka_fetch_sessions", "broker", "3")

@@ -121,8 +121,8 @@ func TestGroupStormBetweenTwoPollsIsCountedInFull(t *testing.T) {
 
 	// The follower keeps its place through the broker's restart.
 	must(t, c.Node(1).Restart(t.Context()))
-	eventually(t, "the group to be loaded", func() error { return member.Heartbeat(t.Context()) })
-	must(t, member.Rebalance(t.Context()))
+	// A coordinator that is still loading accepts heartbeats, so only the join itself shows that it is ready.
+	eventually(t, "a rebalance on the restarted broker", func() error { return member.Rebalance(t.Context()) })
 	late.waitValue(float64(member.Generation), "kafka_consumergroup_epoch", "consumergroup", group).
 		expect(before[late]+storm+1, "kafka_consumergroup_rebalances_total", "consumergroup", group)
 }
