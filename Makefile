@@ -36,4 +36,4 @@ dist: tools
 
 # The lab checks for a JDK and Maven by itself.
 tools:
-	@command -v go >/dev/null || { echo "Go is missing. Install Go 1.26 or later from https://go.dev/dl/ (macOS: brew install go)." >&2; exit 1; }
+	@command -v go >/dev/null || { echo "Go is missing. Install Go 1.26.7 or later from https://go.dev/dl/ (macOS: brew install go)." >&2; exit 1; }
