@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
-	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -22,8 +21,8 @@ func NewClients(urls []string, options mbeans.Options) (Clients, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--consumer.metrics: %w", err)
 		}
-		shown := config.Redact(url)
-		if slices.ContainsFunc(clients, func(other endpoint) bool { return config.Redact(other.url) == shown }) {
+		shown := redact(url)
+		if slices.ContainsFunc(clients, func(other endpoint) bool { return redact(other.url) == shown }) {
 			return nil, fmt.Errorf("--consumer.metrics: %s is given twice with different queries, which the target label leaves out: give each its own host, port or path", shown)
 		}
 		clients = append(clients, endpoint{url, source})
@@ -43,7 +42,7 @@ func (c Clients) Read(ctx context.Context, report poll.Report) []snapshot.Client
 	read := make([]snapshot.Client, len(c))
 	poll.Each(c, func(i int, client endpoint) {
 		consumers, err := client.source.ReadConsumers(ctx)
-		read[i] = snapshot.Client{Target: config.Redact(client.url), Up: err == nil, Consumers: consumers}
+		read[i] = snapshot.Client{Target: redact(client.url), Up: err == nil, Consumers: consumers}
 		if err != nil {
 			report.Fail("consumer metrics at "+read[i].Target, err)
 		}

@@ -96,7 +96,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 		}
 		node.MetricsUp = opt.Of(err == nil)
 		if err != nil {
-			gap := snapshot.Gap{What: subject(node.ID), Why: fmt.Sprintf("%s: %v", config.Redact(open.url), err)}
+			gap := snapshot.Gap{What: subject(node.ID), Why: fmt.Sprintf("%s: %v", redact(open.url), err)}
 			if node.Listed || node.Up || node.ControllerOnly {
 				report.FailWith(slog.LevelWarn, gap)
 			} else {
@@ -106,7 +106,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 		}
 		node.MBeans = &reading
 		for _, hidden := range reading.Hidden {
-			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: config.Redact(open.url) + " filters it out", Fix: hidden.Fix})
+			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: redact(open.url) + " filters it out", Fix: hidden.Fix})
 		}
 	})
 }
@@ -166,4 +166,12 @@ func checkOwner(id int32, reading *mbeans.Node, shared bool) error {
 		return errors.New("several nodes share this endpoint: " + fix)
 	}
 	return nil
+}
+
+// redact hides the query of an HTTP address, which may hold a token. A JMX address's holds only our own options.
+func redact(url string) string {
+	if strings.HasPrefix(url, "jmx") {
+		return url
+	}
+	return config.Redact(url)
 }
