@@ -203,6 +203,35 @@ func TestInterruptedLogIsExplainedSoFar(t *testing.T) {
 	})
 }
 
+func TestInterruptedLogIsStillChecked(t *testing.T) {
+	settings, err := diagnose.NewSettings(config.DefaultCluster(), config.DefaultAlerting())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, poll := range map[string]func(context.Context) *snapshot.Cluster{
+		"Broker 2 is up": func(context.Context) *snapshot.Cluster {
+			return &snapshot.Cluster{Up: true, Brokers: []snapshot.Broker{{ID: 2, Up: true}}}
+		},
+		"no poll finished": func(ctx context.Context) *snapshot.Cluster { <-ctx.Done(); return &snapshot.Cluster{} },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			stdin, log := io.Pipe()
+			defer log.Close()
+			go fmt.Fprintln(log, evicted)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			var out bytes.Buffer
+			if err := Run(ctx, Options{Stdin: stdin, Stdout: &out, Poll: poll, Settings: settings}); err != nil {
+				t.Fatal(err)
+			}
+			expect(t, strings.Join(strings.Fields(out.String()), " "), want)
+			if strings.Contains(out.String(), "--kafka.server") {
+				t.Errorf("asks for a cluster that was given:\n%s", &out)
+			}
+		})
+	}
+}
+
 func TestChecksAgainstACluster(t *testing.T) {
 	settings, err := diagnose.NewSettings(config.DefaultCluster(), config.DefaultAlerting())
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 
 const shownSubjects = 8
 
-func (t *tally) print(page *layout.Page, cluster *checker) {
+func (t *tally) print(page *layout.Page, cluster *checker, clusterGiven bool) {
 	for k := range kinds {
 		if r := &t.byKind[k]; r.count > 0 {
 			r.print(page, k, cluster)
@@ -31,6 +31,8 @@ func (t *tally) print(page *layout.Page, cluster *checker) {
 		page.Heading(layout.Plain, "NOT RECOGNISED", fmt.Sprintf("%d of %d lines, which may or may not be harmless", t.unrecognised.count, t.lines))
 	}
 	switch {
+	case cluster == nil && clusterGiven:
+		page.Heading(layout.Red, "NOT CHECKED", fmt.Sprintf("against the cluster: no poll finished within %s of the interrupt.", checkGrace))
 	case cluster == nil:
 		page.Heading(layout.Plain, "NOT CHECKED", "against a cluster. Add --kafka.server to check what the lines name.")
 	case !cluster.cluster.Up:

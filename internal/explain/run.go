@@ -29,6 +29,9 @@ type Options struct {
 // sampleFor is long enough to see a rate or a stale broker, and short enough to wait for.
 const sampleFor = 3 * time.Second
 
+// checkGrace is how long the check may go on after an interrupt.
+const checkGrace = 10 * time.Second
+
 // Run is the explain command. When ctx ends it explains what it has read, so a followed log can be interrupted.
 func Run(ctx context.Context, o Options) error {
 	t, err := readInput(ctx, o)
@@ -36,17 +39,26 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	var cluster *checker
-	if o.Poll != nil && t.unrecognised.count < t.lines && ctx.Err() == nil {
-		if c := diagnose.Sample(ctx, o.Poll, sampleFor); c != nil {
+	if o.Poll != nil && t.unrecognised.count < t.lines {
+		if c := sample(ctx, o); c != nil {
 			cluster = &checker{cluster: c, report: diagnose.Examine(c, o.Settings)}
 		}
 	}
 	page := layout.NewPage(o.Stdout)
-	t.print(page, cluster)
+	t.print(page, cluster, o.Poll != nil)
 	if err := page.Flush(); err != nil {
 		return fmt.Errorf("write the explanation: %w", err)
 	}
 	return nil
+}
+
+// sample outlives ctx by checkGrace, as an interrupt is the usual end of a followed log.
+func sample(ctx context.Context, o Options) *snapshot.Cluster {
+	check, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(checkGrace, cancel) })
+	defer stop()
+	return diagnose.Sample(check, o.Poll, sampleFor)
 }
 
 func readInput(ctx context.Context, o Options) (*tally, error) {
