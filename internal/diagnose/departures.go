@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -42,15 +43,15 @@ func expiry(reason snapshot.Reason) float64 {
 	return 0
 }
 
-// suspectedTimeouts falls back on the coordinators' error counts when no log gives reasons.
+// suspectedTimeouts falls back on the coordinators' error counts where no log shows a session timeout.
 // It returns the coordinators that it reported.
 func (e *exam) suspectedTimeouts(r rule) map[int32]bool {
-	told := map[int32]bool{}
+	told, logged := map[int32]bool{}, e.loggedTimeouts(r.Window)
 	for i := range e.c.Brokers {
 		b := &e.c.Brokers[i]
 		errors := unknownMembers(b)
 		since, held := errors.heldSince(func(asOf counter) bool { return asOf.rise(r.Window).by > r.Threshold })
-		if e.c.DepartureReasons || !held || !r.coversBroker(b.ID) {
+		if logged[b.ID] || !held || !r.coversBroker(b.ID) {
 			continue
 		}
 		told[b.ID] = true
@@ -63,6 +64,17 @@ func (e *exam) suspectedTimeouts(r rule) map[int32]bool {
 		e.alert(r, since, recent.by, f)
 	}
 	return told
+}
+
+// loggedTimeouts returns the coordinators of the groups with a logged session timeout in the window.
+func (e *exam) loggedTimeouts(window time.Duration) map[int32]bool {
+	logged := map[int32]bool{}
+	for _, event := range e.recent(e.events.all(snapshot.Departure), window) {
+		if g := e.c.Group(event.Group); g != nil && event.Reason == snapshot.SessionTimeout {
+			logged[g.Coordinator] = true
+		}
+	}
+	return logged
 }
 
 func unknownMembers(b *snapshot.Broker) counter {

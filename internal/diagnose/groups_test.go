@@ -73,7 +73,6 @@ func TestDepartures(t *testing.T) {
 	}
 	shop := func(arrange func(*scene)) func(*scene) {
 		return func(s *scene) {
-			s.DepartureReasons = true
 			s.group("shop", 1, hostB, hostB, hostB)
 			arrange(s)
 		}
@@ -107,12 +106,23 @@ func TestDepartures(t *testing.T) {
 		{"replaced, without logs", brief, shop(func(s *scene) { s.depart(3, "shop", hostB, snapshot.UnknownReason); join(s, 3) }), note + "deploy", []string{"Confidence:low", "lower bound"}},
 		{"gone, without logs", brief, shop(func(s *scene) { s.depart(3, "shop", hostB, snapshot.UnknownReason) }), note + "undetermined", []string{"--broker.log"}},
 		{"suspected", brief, shop(func(s *scene) {
-			s.DepartureReasons = false
 			s.depart(3, "shop", hostB, snapshot.UnknownReason)
 			join(s, 3)
 			s.count(unknownMember, 1, 10*time.Second, 6*time.Second)
 		}), timeouts + "undetermined", []string{"suspected", "4 heartbeats", "group shop"}},
-		{"logs overrule a suspicion", brief, shop(func(s *scene) { s.always(unknownMember, 1) }), "", nil},
+		{"a logged timeout overrules a suspicion", brief, shop(func(s *scene) {
+			s.always(unknownMember, 1)
+			s.depart(1, "shop", hostA, snapshot.SessionTimeout)
+		}), note + "undetermined", nil},
+		{"another coordinator's log does not", brief, shop(func(s *scene) {
+			s.always(unknownMember, 1)
+			s.group("mail", 2)
+			s.depart(1, "mail", hostA, snapshot.SessionTimeout)
+		}), timeouts + "undetermined; " + note + "undetermined", []string{"suspected in groups that broker 1"}},
+		{"nor does a timeout before the window", long, shop(func(s *scene) {
+			s.always(unknownMember, 1)
+			s.happened(11*time.Minute, 1, snapshot.Event{Kind: snapshot.Departure, Group: "shop", Broker: 1, Reason: snapshot.SessionTimeout})
+		}), timeouts + "undetermined", []string{"suspected"}},
 	})
 }
 
