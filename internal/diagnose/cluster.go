@@ -138,5 +138,11 @@ func (e *exam) underReplicatedPartitions() {
 	f.Command = e.tool("kafka-topics.sh", "--describe", "--under-replicated-partitions")
 	f.Avoid = "Do not restart another broker, or lower min.insync.replicas, while this lasts."
 	f.Confirm = "kafka_topic_under_replicated_partitions returns to 0."
+	// A follower can fall behind with no event at all, so only a dead broker or a recent event dates it.
+	if len(f.Affected.Brokers) == 0 && (e.fromStart(f.Since) || e.c.Time.Sub(f.Since) >= r.For) {
+		f.Since = time.Time{}
+		e.alertNow(r, 0, f)
+		return
+	}
 	e.alert(r, f.Since, 0, f)
 }

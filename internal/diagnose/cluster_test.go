@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -85,6 +86,68 @@ func TestCluster(t *testing.T) {
 	})
 }
 
+func TestUnderReplicationIsDatedOnlyByACause(t *testing.T) {
+	election := func(ago time.Duration) func(*scene) {
+		return func(s *scene) { s.happened(ago, 1, snapshot.Event{Kind: snapshot.LeaderElection, Topic: "orders"}) }
+	}
+	for _, tc := range []struct {
+		name    string
+		arrange func(*scene)
+		age     time.Duration // zero when unknown
+	}{
+		{"no cause", func(*scene) {}, 0},
+		{"an old election", election(40 * time.Minute), 0},
+		{"a recent election", election(brief), brief},
+		{"a dead broker", func(s *scene) { s.Broker(1).Up, s.Broker(1).DownSince = false, s.ago(40*time.Minute) }, 40 * time.Minute},
+	} {
+		s := newScene(long)
+		s.Topics[0].Partitions[1].InSync = 2
+		tc.arrange(s)
+		var want time.Time
+		if tc.age > 0 {
+			want = s.ago(tc.age)
+		}
+		findings := s.examine(t).Findings
+		if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Name == underReplicated }); i < 0 || !findings[i].Since.Equal(want) {
+			t.Errorf("%s: want under-replication since %v, got %+v", tc.name, want, findings)
+		}
+	}
+}
+
+func TestCommandsFitTheGroupType(t *testing.T) {
+	for _, tc := range []struct {
+		groupType              snapshot.GroupType
+		tool, topic, resetting string
+	}{
+		{snapshot.Consumer, "kafka-consumer-groups.sh", "--topic", "previews"},
+		{snapshot.Share, "kafka-share-groups.sh", "--topic", "previews"},
+		{snapshot.Streams, "kafka-streams-groups.sh", "--input-topic", "internal topics"},
+	} {
+		with := func(arrange func(*scene)) func(*scene) {
+			return func(s *scene) { s.group("shop", 1, hostA).Type = tc.groupType; arrange(s) }
+		}
+		tool := tc.tool + " --bootstrap-server localhost:9092 "
+		runVerdicts(t, []verdictCase{
+			{
+				"lag", long, with(func(s *scene) { s.Groups[0].Topics[0].MaxLagSeconds = opt.Of(301.0) }),
+				"warning KafkaConsumerLagHigh slow_processing", []string{tool + "--describe --group shop"},
+			},
+			{
+				"a departure", long, with(func(s *scene) { s.depart(1, "shop", hostA, snapshot.Left) }),
+				"info MemberDepartures deploy", []string{tool + "--describe --group shop --members"},
+			},
+			{
+				"truncation", long, with(func(s *scene) { s.cut(snapshot.Reader{Group: "shop", Commit: 20}) }), "critical KafkaLogTruncated log_truncated",
+				[]string{tool + "--group shop " + tc.topic + " orders:2 --reset-offsets --to-offset 10 --dry-run", tc.resetting},
+			},
+			{"a re-created topic", long, with(func(s *scene) {
+				s.Groups[0].Topics[0].Commits[1].Offset = 900
+				s.happened(time.Minute, 1, snapshot.Event{Kind: snapshot.TopicRecreated, Topic: "orders"})
+			}), "warning KafkaTopicRecreated topic_recreated", []string{tool + "--group shop " + tc.topic + " orders --reset-offsets --to-earliest --dry-run", tc.resetting}},
+		})
+	}
+}
+
 func TestFindingsFollowTheAlertSettings(t *testing.T) {
 	spikeWith := func(o config.RuleOverride) func(*scene) {
 		return func(s *scene) {
@@ -93,7 +156,25 @@ func TestFindingsFollowTheAlertSettings(t *testing.T) {
 			s.alerting.Rules = map[string]config.RuleOverride{errorSpike: o}
 		}
 	}
+	stalls := func(partitions int) func(*scene) {
+		return func(s *scene) {
+			g := s.group("shop", 1, hostA)
+			s.still(g, snapshot.Frozen, long)
+			for n := range partitions {
+				g.Topics[0].Commits[n] = g.Topics[0].Commits[0]
+			}
+			s.alerting.Rules = map[string]config.RuleOverride{groupStalled: {Threshold: new(2.0)}}
+		}
+	}
 	runVerdicts(t, []verdictCase{
+		{"stalls at the threshold", long, stalls(2), "", nil},
+		{"stalls over the threshold", long, stalls(3), "critical " + groupStalled + " stuck_client", []string{"3 partitions"}},
+		{"this error selected", brief, spikeWith(config.RuleOverride{Selector: `error=~".*NOT_FOUND"`}), "critical " + errorSpike + " client_bug", nil},
+		{"another error selected", brief, spikeWith(config.RuleOverride{Selector: `error=~"INVALID.*"`}), "", nil},
+		{"an error left out of every rule", long, func(s *scene) {
+			s.always(invalidEpoch, 3)
+			s.alerting.Selector = `error!~"INVALID.*"`
+		}, "", nil},
 		{"threshold", brief, spikeWith(config.RuleOverride{Threshold: new(5.0)}), "info FetchSessionErrors harmless", nil},
 		{"severity", brief, spikeWith(config.RuleOverride{Severity: "info"}), "info " + errorSpike + " client_bug", []string{"Cluster:prod"}},
 		{"disabled", brief, spikeWith(config.RuleOverride{Disabled: true}), "", nil},

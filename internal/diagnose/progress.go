@@ -37,6 +37,7 @@ func (e *exam) stillness(g *snapshot.Group) stillness {
 	var s stillness
 	for i := range g.Topics {
 		t := &g.Topics[i]
+		stalled := overStallThreshold(t, e.rules[groupStalled])
 		for n := range min(len(t.Commits), len(t.Topic.Partitions)) {
 			commit := &t.Commits[n]
 			if commit.Progress == snapshot.Moving || gravity(commit.Progress) < gravity(s.progress) {
@@ -46,7 +47,7 @@ func (e *exam) stillness(g *snapshot.Group) stillness {
 			if commit.StuckSince != 0 {
 				since = time.UnixMilli(commit.StuckSince)
 			}
-			if !e.tellingly(commit.Progress, since) || commit.Progress == snapshot.Frozen && !e.rules[groupStalled].selects("topic", t.Topic.Name) {
+			if !e.tellingly(commit.Progress, since) || commit.Progress == snapshot.Frozen && !stalled {
 				continue
 			}
 			if commit.Progress != s.progress {
@@ -59,6 +60,17 @@ func (e *exam) stillness(g *snapshot.Group) stillness {
 		}
 	}
 	return s
+}
+
+// overStallThreshold counts as the alert does: the stalled partitions of one group on one topic.
+func overStallThreshold(t *snapshot.GroupTopic, r rule) bool {
+	frozen := 0
+	for i := range t.Commits {
+		if t.Commits[i].Progress == snapshot.Frozen {
+			frozen++
+		}
+	}
+	return float64(frozen) > r.Threshold && r.selects("topic", t.Topic.Name)
 }
 
 // tellingly reports whether a commit has stood still for long enough to mention. In a sample too short
@@ -140,10 +152,6 @@ func groupFact(g *snapshot.Group) string {
 		fact += ", " + Count(lag, "offset") + " behind"
 	}
 	return fact + "."
-}
-
-func (e *exam) describeGroup(id string) string {
-	return e.tool("kafka-consumer-groups.sh", "--describe", "--group", id)
 }
 
 func (e *exam) whyLagging(g *snapshot.Group, s stillness) Finding {

@@ -35,6 +35,8 @@ type trouble struct {
 	since   time.Time
 	weight  float64
 	summary string
+	// errorName is empty for a rule that does not count errors.
+	errorName string
 }
 
 func (e *exam) fetchSessions() {
@@ -87,7 +89,9 @@ func (e *exam) misusedSessions(c cache) {
 
 // raise makes one finding of one fault, under the gravest of the alerts that it trips.
 func (e *exam) raise(c cache, troubles []trouble, f Finding) {
-	troubles = slices.DeleteFunc(troubles, func(t trouble) bool { return !t.rule.coversBroker(c.ID) })
+	troubles = slices.DeleteFunc(troubles, func(t trouble) bool {
+		return !t.rule.coversBroker(c.ID) || t.errorName != "" && !t.rule.selects("error", t.errorName)
+	})
 	if len(troubles) == 0 {
 		return
 	}
@@ -112,7 +116,7 @@ func (e *exam) spike(c cache, name string, errors counter) []trouble {
 		return nil
 	}
 	rate := errors.rise(r.Window).perSecond()
-	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d answers %s fetches a second with %s", c.ID, figure(rate), name)}}
+	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d answers %s fetches a second with %s", c.ID, figure(rate), name), name}}
 }
 
 func (e *exam) burst(c cache, name string, errors counter) []trouble {
@@ -121,7 +125,7 @@ func (e *exam) burst(c cache, name string, errors counter) []trouble {
 	if !held || e.justStarted(c.Broker) {
 		return nil
 	}
-	return []trouble{{r, since, errors.rise(r.Window).by, e.errorSummary(c, name, errors)}}
+	return []trouble{{r, since, errors.rise(r.Window).by, e.errorSummary(c, name, errors), name}}
 }
 
 func (e *exam) thrashing(c cache) []trouble {
@@ -135,7 +139,7 @@ func (e *exam) thrashing(c cache) []trouble {
 		return nil
 	}
 	rate := c.evictions.rise(r.Window).perSecond()
-	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d evicts %s fetch sessions a second", c.ID, figure(rate))}}
+	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d evicts %s fetch sessions a second", c.ID, figure(rate)), ""}}
 }
 
 func (e *exam) refusals(c cache) []trouble {
@@ -151,7 +155,7 @@ func (e *exam) refusals(c cache) []trouble {
 		return nil
 	}
 	no, all := refused.rise(r.Window).by, asked.rise(r.Window).by
-	return []trouble{{r, since, no / all, fmt.Sprintf("Broker %d refused %.0f of %.0f new fetch sessions", c.ID, no, all)}}
+	return []trouble{{r, since, no / all, fmt.Sprintf("Broker %d refused %.0f of %.0f new fetch sessions", c.ID, no, all), ""}}
 }
 
 func probeCounters(p *snapshot.Probes) (refused, asked counter) {

@@ -68,8 +68,7 @@ func (e *exam) truncation(t *snapshot.Topic, cut snapshot.Cut) Finding {
 	})+".")
 	f.Action = fmt.Sprintf("Stop each of these groups and move it back to offset %d, or it skips the records that reuse those offsets. "+
 		"The command only previews that; --execute in place of --dry-run applies it.", cut.At)
-	f.Command = e.tool("kafka-consumer-groups.sh", "--group", cut.Readers[0].Group, "--topic", fmt.Sprintf("%s:%d", t.Name, cut.Partition),
-		"--reset-offsets", "--to-offset", strconv.FormatInt(cut.At, 10), "--dry-run")
+	e.previewReset(&f, cut.Readers[0].Group, fmt.Sprintf("%s:%d", t.Name, cut.Partition), "--to-offset", strconv.FormatInt(cut.At, 10))
 	return f
 }
 
@@ -96,7 +95,7 @@ func (e *exam) recreatedTopics() {
 		if groups := f.Affected.Groups; len(groups) > 0 {
 			f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+Names(groups)+".")
 			f.Action = "Stop each of these groups and reset it to the start of the new topic. The command only previews that."
-			f.Command = e.tool("kafka-consumer-groups.sh", "--group", groups[0], "--topic", event.Topic, "--reset-offsets", "--to-earliest", "--dry-run")
+			e.previewReset(&f, groups[0], event.Topic, "--to-earliest")
 		}
 		e.alert(r, event.Time, float64(len(f.Affected.Groups)), f)
 	}
