@@ -203,3 +203,19 @@ func TestKerberosChecksItsFilesAndGivesUpOnASilentKDC(t *testing.T) {
 		t.Errorf("with a damaged keytab: %v", err)
 	}
 }
+
+func TestKerberosRefusesRealmsThatTheLibraryCannotParse(t *testing.T) {
+	for name, realm := range map[string]string{
+		"nested block": " TEST = {\n kdc = 127.0.0.1\n auth_to_local_names = {\n a = b\n }\n }\n",
+		"one line":     " TEST = { kdc = 127.0.0.1 }\n",
+	} {
+		file := authtest.Write(t, filepath.Join(t.TempDir(), "krb5.conf"), "[realms]\n"+realm)
+		_, err := auth.Mechanism(config.SASL{
+			Mechanism: config.GSSAPI, Username: "me@TEST", Password: config.SecretValue(secret),
+			Kerberos: config.Kerberos{ConfigFile: file},
+		})
+		if err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "--sasl.kerberos-config-path") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

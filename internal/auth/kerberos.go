@@ -100,8 +100,8 @@ func (k kerberos) request(service string) (key types.EncryptionKey, message []by
 // client reads krb5.conf and the keytab or password as they are now.
 func (k kerberos) client() (*client.Client, error) {
 	settings := k.settings.Kerberos
-	krb5, err := krb5config.Load(settings.ConfigFile)
-	if err != nil && !errors.As(err, new(krb5config.UnsupportedDirective)) {
+	krb5, err := loadKrb5(settings.ConfigFile)
+	if err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", settings.ConfigFile, err)
 	}
 	user, realm, _ := strings.Cut(k.settings.Username, "@")
@@ -125,6 +125,20 @@ func (k kerberos) client() (*client.Client, error) {
 		return nil, fmt.Errorf("%s is not a keytab, or is cut short: check it with klist -k", settings.KeytabFile)
 	}
 	return client.NewWithKeytab(user, realm, keys, krb5, fast), nil
+}
+
+func loadKrb5(file string) (krb5 *krb5config.Config, err error) {
+	defer func() {
+		if recover() != nil { // the library panics on some valid files
+			err = errors.New("a realm on one line, or a block such as auth_to_local_names inside a realm, cannot be read: " +
+				"give --sasl.kerberos-config-path a copy with one setting on each line and no nested blocks")
+		}
+	}()
+	krb5, err = krb5config.Load(file)
+	if errors.As(err, new(krb5config.UnsupportedDirective)) {
+		return krb5, nil
+	}
+	return krb5, err
 }
 
 // explainKDC leads with the cause of a failure. The library keeps error codes only as text.
