@@ -21,9 +21,11 @@ type token struct {
 }
 
 type cachedToken struct {
-	value   string
+	token
 	renewAt time.Time
 }
+
+func (c *cachedToken) valid() bool { return c != nil && time.Now().Before(c.expiry) }
 
 // bearer is the OAUTHBEARER mechanism of RFC 7628. All connections of a cluster share its token.
 type bearer struct {
@@ -55,7 +57,22 @@ func (b *bearer) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
 	return &bearerExchange{bearer: b, sent: current}, []byte(message), nil
 }
 
+// token falls back on the cached token, while that is valid, if no newer one can be had.
 func (b *bearer) token(ctx context.Context) (*cachedToken, error) {
+	if deadline, ok := ctx.Deadline(); ok && b.cached.Load().valid() {
+		// A silent endpoint must leave time for the login itself.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	current, err := b.renewIfDue(ctx)
+	if old := b.cached.Load(); err != nil && old.valid() {
+		return old, nil
+	}
+	return current, err
+}
+
+func (b *bearer) renewIfDue(ctx context.Context) (*cachedToken, error) {
 	select {
 	case b.fetching <- struct{}{}:
 		defer func() { <-b.fetching }()
@@ -70,8 +87,8 @@ func (b *bearer) token(ctx context.Context) (*cachedToken, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A broker ends a session when its token expires, so hand out only tokens with some life left.
-	current := &cachedToken{value: fresh.value}
+	// A broker ends a session when its token expires, so prefer tokens with some life left.
+	current := &cachedToken{token: fresh}
 	if !fresh.expiry.IsZero() {
 		current.renewAt = asked.Add(fresh.expiry.Sub(asked) / 2)
 	}
