@@ -27,7 +27,8 @@ type Node struct {
 	Evictions        opt.Value[float64]
 
 	// Requests counts requests by Kafka's name for them. It is nil when the endpoint hides request counts.
-	// Otherwise it holds Fetch and every heartbeat request that the node has, at 0 before the first.
+	// Otherwise it holds Fetch and every heartbeat request that the node has, at 0 before the first,
+	// less those that a filter by request may hide.
 	Requests map[string]float64
 	// Errors is nil when the endpoint hides error counts. Otherwise a missing key means that the error
 	// has not happened yet: Kafka creates each meter at its first error. It never holds NONE.

@@ -86,6 +86,37 @@ func TestRequestsStandAtZeroBeforeTheFirst(t *testing.T) {
 	}
 }
 
+func TestFilterByRequestGivesNoZeros(t *testing.T) {
+	for requests, want := range map[string]struct{ fetches, heartbeats, errors, hint bool }{
+		"Produce FetchConsumer FetchFollower": {hint: true},
+		"Produce FetchConsumer Metadata":      {hint: true},
+		"Produce Fetch":                       {fetches: true, hint: true},
+		"Produce ApiVersions":                 {fetches: true, heartbeats: true, errors: true},
+		"Fetch FetchConsumer Metadata":        {fetches: true, heartbeats: true, errors: true},
+		"BrokerHeartbeat":                     {fetches: true, errors: true},
+		"Vote":                                {fetches: true, heartbeats: true, errors: true},
+	} {
+		var labelled, inName []string
+		for request := range strings.FieldsSeq(requests) {
+			const family = "kafka_network_requestmetrics_"
+			labelled = append(labelled, family+`requests_total{version="1",request="`+request+`"} 9`,
+				family+`errors_total{error="NONE",request="`+request+`"} 9`)
+			inName = append(inName, family+"requestspersec_request_"+strings.ToLower(request)+`{version="1"} 9`,
+				family+"errorspersec_request_"+strings.ToLower(request)+`{error="NONE"} 9`)
+		}
+		for _, lines := range [][]string{labelled, inName} {
+			n := mustParse(t, lines...)
+			got := want
+			_, got.fetches = n.Requests["Fetch"]
+			_, got.heartbeats = n.Requests["Heartbeat"]
+			got.errors, got.hint = n.Errors != nil, strings.Contains(hiddenNames(n), "error counts, request counts")
+			if got != want {
+				t.Errorf("%s, as in %s: got %+v, want %+v", requests, lines[0], got, want)
+			}
+		}
+	}
+}
+
 func TestHiddenDependsOnTheNode(t *testing.T) {
 	const (
 		broker     = "kafka_server_replicamanager_leadercount 3"
@@ -97,7 +128,7 @@ func TestHiddenDependsOnTheNode(t *testing.T) {
 	}{
 		"KRaft broker":     {[]string{broker}, "the fetch-session cache, error counts, request counts, rebalance counts, the controller epoch"},
 		"controller only":  {[]string{controller}, "error counts, request counts, the controller epoch"},
-		"ZooKeeper broker": {[]string{broker, controller, `kafka_network_requestmetrics_errors_total{request="UpdateMetadata",error="NONE"} 1`}, "the fetch-session cache, request counts, rebalance counts, unclean elections"},
+		"ZooKeeper broker": {[]string{broker, controller, `kafka_network_requestmetrics_errors_total{request="UpdateMetadata",error="NONE"} 1`}, "the fetch-session cache, error counts, request counts, rebalance counts, unclean elections"},
 		"starting broker":  {[]string{broker, "kafka_server_kafkaserver_brokerstate 1"}, ""},
 		"errors of other requests only": {
 			[]string{controller, `kafka_network_requestmetrics_errors_total{request="Vote",error="NONE"} 1`, `kafka_network_requestmetrics_requests_total{request="Fetch"} 9`},

@@ -64,6 +64,11 @@ func sampleStem(family string, s sample) string {
 
 // requestSpelling restores Kafka's spelling of a request's squashed name. It returns "" for anything else.
 func requestSpelling(squashed string) string {
+	for _, name := range fetchKinds {
+		if strings.EqualFold(name, squashed) {
+			return name
+		}
+	}
 	for key := range int16(kmsg.MaxKey + 1) {
 		if name := kmsg.NameForKey(key); strings.EqualFold(name, squashed) {
 			return strings.NewReplacer("SASL", "Sasl", "SCRAM", "Scram", "ACL", "Acl", "ID", "Id").Replace(name)

@@ -19,6 +19,13 @@ const (
 var errNoNodeSeries = errors.New("the page has no metrics of a Kafka broker or controller: the JVM is starting, " +
 	"its rules drop them all, or this is another exporter (on Amazon MSK use port 11001)")
 
+// routineRequests has, for every node, a request that it has served: epochwatch itself sends the first two
+// to brokers, and the rest reach controllers.
+var routineRequests = []string{"ApiVersions", "Metadata", "BrokerHeartbeat", "Vote", "BeginQuorumEpoch"}
+
+// fetchKinds are names under which Kafka counts a Fetch a second time.
+var fetchKinds = []string{"FetchConsumer", "FetchFollower"}
+
 // nodePage builds a Node from Prometheus text.
 type nodePage struct {
 	nodeReading
@@ -27,7 +34,7 @@ type nodePage struct {
 
 	// byVersion holds RequestsPerSec, which stands in where TotalTimeMs is not shown.
 	byVersion    map[requestVersion]float64
-	fetchMetered bool // whether an error meter of Fetch was shown, if only NONE
+	fetched      bool // whether any count shows that the node has served a fetch
 	processStart float64
 
 	saw evidence
@@ -89,6 +96,9 @@ func (p *nodePage) addAppInfo(family string, s sample) {
 func (p *nodePage) addRequestMeter(meter string, s sample) {
 	request := s.labels["request"]
 	p.saw.request(request)
+	if s.value > 0 && (request == "Fetch" || slices.Contains(fetchKinds, request)) {
+		p.fetched = true
+	}
 	switch meter {
 	case "totaltimems":
 		if slices.Contains(countedRequests, request) {
@@ -101,7 +111,6 @@ func (p *nodePage) addRequestMeter(meter string, s sample) {
 		if name == "" {
 			return
 		}
-		p.fetchMetered = p.fetchMetered || request == "Fetch"
 		// NONE is deleted at the end. Until then it shows that the endpoint lets error meters through.
 		put(&p.Errors, RequestError{request, name}, s.value)
 	}
@@ -118,40 +127,56 @@ func (p *nodePage) node() (Node, error) {
 	}
 	// MBeans come and go while a broker starts and stops, and no filter is to blame.
 	if state, known := p.brokerState.Get(); !known || state == brokerRunning {
-		p.Hidden = hiddenFrom(p.Node, p.saw.role(), p.saw.filter())
+		shown := p.Node
+		if !p.hasRequest("Fetch") || p.saw.role().broker && !p.hasRequest("Heartbeat") {
+			shown.Requests = nil // some counts call for the same lines as none
+		}
+		p.Hidden = hiddenFrom(shown, p.saw.role(), p.saw.filter())
 	}
 	return p.Node, nil
 }
 
-// finishRequests falls back on RequestsPerSec. Kafka creates those meters on first use, so a missing one is 0.
-func (p *nodePage) finishRequests() {
-	if p.byVersion == nil {
-		return
+func (p *nodePage) hasRequest(request string) bool {
+	_, has := p.Requests[request]
+	return has
+}
+
+// showsEveryRequest judges a family of meters by its sums for each request. Kafka creates meters on first use,
+// so a missing one is 0, unless the endpoint's filter picks by request.
+func (p *nodePage) showsEveryRequest(sums map[string]float64) bool {
+	shown := func(request string) bool {
+		_, ok := sums[request]
+		return ok
 	}
+	return slices.ContainsFunc(routineRequests, shown) && (shown("Fetch") || !p.fetched)
+}
+
+// finishRequests falls back on RequestsPerSec.
+func (p *nodePage) finishRequests() {
 	sums := map[string]float64{}
 	for key, count := range p.byVersion {
 		sums[key.request] += count
 	}
+	missingIsZero := p.showsEveryRequest(sums)
 	// TotalTimeMs of Heartbeat suggests that all of these histograms are shown, and so which requests the node has.
-	_, complete := p.Requests["Heartbeat"]
+	complete := p.hasRequest("Heartbeat")
 	for _, request := range countedRequests {
-		_, shown := p.Requests[request]
-		if !shown && (sums[request] > 0 || request == "Fetch" || !complete && p.saw.role().broker) {
+		expected := request == "Fetch" || !complete && p.saw.role().broker
+		if !p.hasRequest(request) && (sums[request] > 0 || missingIsZero && expected) {
 			put(&p.Requests, request, sums[request])
 		}
 	}
 }
 
 func (p *nodePage) finishErrors() {
-	showsSuccesses := false
-	for key := range p.Errors {
+	sums := map[string]float64{}
+	for key, count := range p.Errors {
+		sums[key.Request] += count
 		if key.Error == noError {
-			showsSuccesses = true
 			delete(p.Errors, key)
 		}
 	}
-	// Fetches without a meter, where other requests have theirs: the filter picks by request, and zero would be a guess.
-	if showsSuccesses && !p.fetchMetered && p.Requests["Fetch"] > 0 {
+	if !p.showsEveryRequest(sums) {
 		p.Errors = nil
 	}
 }
