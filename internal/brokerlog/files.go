@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,6 +26,9 @@ type fileSet struct {
 	maxLineBytes int
 	start        time.Time
 	scanned      bool
+	stat         func(path string) (fs.FileInfo, error) // os.Stat, which tests make hang
+	// progressed is when a scan last got a step further, as time since start. Other goroutines may read it.
+	progressed atomic.Int64
 
 	tails  []*tail
 	byPath map[string]*tail
@@ -36,12 +40,19 @@ type fileSet struct {
 func newFileSet(globs []string, maxLineBytes int, now time.Time) *fileSet {
 	return &fileSet{
 		globs: globs, lastMatch: make([]time.Time, len(globs)), maxLineBytes: maxLineBytes, start: now,
-		buffer: make([]byte, readSize),
+		buffer: make([]byte, readSize), stat: os.Stat,
 	}
+}
+
+func (s *fileSet) noteProgress() { s.progressed.Store(int64(time.Since(s.start))) }
+
+func (s *fileSet) sinceProgress() time.Duration {
+	return time.Since(s.start) - time.Duration(s.progressed.Load())
 }
 
 // scan reads every file to its end.
 func (s *fileSet) scan(ctx context.Context, now time.Time) (found harvest) {
+	defer s.noteProgress()
 	found.err = s.discover(now)
 	s.scanned = true
 	gone := func(t *tail) bool { return now.Sub(t.lastSeen) > rotationGrace }
@@ -49,6 +60,7 @@ func (s *fileSet) scan(ctx context.Context, now time.Time) (found harvest) {
 	// Oldest first, so that an original has its bookmark before its copy looks for one.
 	for _, t := range s.tails {
 		err := s.read(ctx, t, now)
+		s.noteProgress()
 		found.merge(t.stream.take())
 		t.stream.history = nil // only a first reading can hold old lines
 		if gone(t) {
@@ -79,11 +91,12 @@ func (s *fileSet) discover(now time.Time) (problems error) {
 			continue
 		}
 		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if info, err := s.stat(path); err == nil && info.Mode().IsRegular() {
 				t := s.tailOf(path, info)
 				t.path, t.listed, t.lastSeen = path, info, now
 				byPath[path], s.lastMatch[i] = t, now
 			}
+			s.noteProgress()
 		}
 		if now.Sub(s.lastMatch[i]) > rotationGrace {
 			problems = errors.Join(problems, explainNoMatch(glob, paths))
@@ -141,7 +154,7 @@ func (s *fileSet) read(ctx context.Context, t *tail, now time.Time) error {
 	}
 	t.head, t.size = head, info.Size()
 	if !t.compressed() {
-		if err := t.readToEnd(ctx, s.buffer, now); err != nil {
+		if err := t.readToEnd(ctx, s.buffer, now, s.noteProgress); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ package brokerlog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,10 @@ const (
 	scanInterval = time.Second
 	// drainWait bounds what a hung file system or a huge backlog can cost a poll.
 	drainWait = time.Second
+	// startWait bounds the wait for the first scan, which finds the files' ends.
+	startWait = 5 * time.Second
+	// hungAfter is how long a scan may stand still before the files count as unread.
+	hungAfter = 30 * time.Second
 )
 
 // Departure is one member's removal from a group. A KIP-848 member keeps its id, so it can depart again.
@@ -40,6 +45,7 @@ type Batch struct {
 // Follower reads broker logs in the background.
 type Follower struct {
 	pipe    *Pipe // nil unless followed
+	files   *fileSet
 	scanNow chan chan struct{}
 	stop    context.CancelFunc
 	stopped <-chan struct{}
@@ -51,40 +57,49 @@ type Follower struct {
 
 // Follow starts reading the files that match globs, from their ends. The glob "-" is stdin.
 func Follow(globs []string, stdin *Pipe, maxLineBytes int) *Follower {
-	ctx, stop := context.WithCancel(context.Background())
-	f := &Follower{scanNow: make(chan chan struct{}), stop: stop, stopped: ctx.Done(), ledger: newLedger()}
+	var pipe *Pipe
 	if slices.Contains(globs, "-") {
-		if f.pipe = stdin; stdin == nil {
-			f.pipe = &Pipe{err: errors.New("standard input is not available to this command: give --broker.log a file")}
+		if pipe = stdin; stdin == nil {
+			pipe = &Pipe{err: errors.New("standard input is not available to this command: give --broker.log a file")}
 		}
-		f.pipe.start(maxLineBytes)
+		pipe.start(maxLineBytes)
 	}
 	globs = slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" })
-	files := newFileSet(globs, maxLineBytes, time.Now())
-	f.fromFiles = files.scan(ctx, time.Now())
-	go f.run(ctx, files)
+	return newFollower(newFileSet(globs, maxLineBytes, time.Now()), pipe)
+}
+
+func newFollower(files *fileSet, pipe *Pipe) *Follower {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &Follower{pipe: pipe, files: files, scanNow: make(chan chan struct{}), stop: stop, stopped: ctx.Done(), ledger: newLedger()}
+	scanned := make(chan struct{})
+	go f.run(ctx, scanned)
+	select {
+	case <-scanned:
+	case <-time.After(startWait):
+	}
 	return f
 }
 
-func (f *Follower) run(ctx context.Context, files *fileSet) {
-	defer files.close()
+// run scans at once, closes done, and goes on scanning.
+func (f *Follower) run(ctx context.Context, done chan struct{}) {
+	defer f.files.close()
 	ticker := time.NewTicker(scanInterval)
 	defer ticker.Stop()
 	for {
-		var done chan struct{}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case done = <-f.scanNow:
-		}
-		found := files.scan(ctx, time.Now())
+		found := f.files.scan(ctx, time.Now())
 		f.mu.Lock()
 		f.fromFiles.reading, f.fromFiles.err = false, nil
 		f.fromFiles.merge(found)
 		f.mu.Unlock()
 		if done != nil {
 			close(done)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			done = nil
+		case done = <-f.scanNow:
 		}
 	}
 }
@@ -101,6 +116,10 @@ func (f *Follower) Drain() Batch {
 	}
 	all := f.fromFiles
 	f.fromFiles = harvest{reading: all.reading, err: all.err}
+	if f.files.sinceProgress() > hungAfter {
+		all.reading = false
+		all.err = fmt.Errorf("the file system of broker logs %q has not answered for over %v: check its mount", f.files.globs, hungAfter)
+	}
 	if f.pipe != nil {
 		all.merge(f.pipe.take())
 	}

@@ -79,9 +79,10 @@ func (t *tail) compressed() bool {
 }
 
 // readToEnd stops at the size last seen, so that a busy file cannot starve the others.
-func (t *tail) readToEnd(ctx context.Context, buffer []byte, now time.Time) error {
+func (t *tail) readToEnd(ctx context.Context, buffer []byte, now time.Time, noteProgress func()) error {
 	for t.offset < t.size && ctx.Err() == nil {
 		n, err := t.file.ReadAt(buffer[:min(int64(len(buffer)), t.size-t.offset)], t.offset)
+		noteProgress()
 		t.offset += int64(n)
 		t.stream.write(buffer[:n], now)
 		if errors.Is(err, io.EOF) {
