@@ -21,6 +21,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/metric"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated files under deploy/ and the table in docs/alerting.md")
@@ -133,7 +134,7 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 		}
 		checkAlertNames(t, rule.Name, page)
 		for _, name := range regexp.MustCompile(`\b(kafka|epochwatch)_[a-z_]+`).FindAllString(string(page), -1) {
-			if _, ok := describe(name); !ok {
+			if _, ok := describe(name); !ok && name != metric.ClusterLabel {
 				t.Errorf("the runbook of %s names %s, which the catalogue lacks", rule.Name, name)
 			}
 		}

@@ -77,7 +77,7 @@ func checkSelector(t *testing.T, selector *parser.VectorSelector, path []parser.
 		t.Errorf("%s is per partition, or not in the catalogue", selector.Name)
 	}
 	for _, m := range selector.LabelMatchers {
-		if m.Name != "__name__" && m.Name != "job" && !slices.Contains(desc.Labels, m.Name) {
+		if m.Name != "__name__" && m.Name != "job" && m.Name != metric.ClusterLabel && !slices.Contains(desc.Labels, m.Name) {
 			t.Errorf("%s has no label %s", selector.Name, m.Name)
 		}
 	}

@@ -25,10 +25,23 @@ func fetchSessionScenarios() []scenario {
 		notFound: func(m moment) float64 { return jumps(5000, -5000, 0).unreadInFault()(m) + jumps(0, 1000, 100)(m) },
 		started:  jumps(faultStart-1e6, 1e6+50, 0).unreadInFault(),
 	}
+	polled := func(seconds float64, errors signal) series {
+		clock := signal(func(m moment) float64 { return faultStart + m.now })
+		return series{notFound: errors.polledEvery(seconds), "epochwatch_last_poll_timestamp_seconds": clock.polledEvery(seconds)}
+	}
+	const scrape = 15 * time.Second
 	return []scenario{
 		{rule: spike, name: "2 a second", series: series{notFound: counter(0, 2)}, every: 15 * time.Second, says: spikeSays, within: 3 * time.Minute},
 		{rule: spike, name: "scraped once a minute", series: series{notFound: counter(0, 2)}, every: time.Minute, says: spikeSays, within: 3 * time.Minute},
 		{rule: spike, name: "polled every two minutes", series: series{notFound: counter(0, 2)}, every: 2 * time.Minute, lasts: 6 * time.Minute, says: spikeSays, within: 4 * time.Minute},
+		{rule: spike, name: "a poll for each scrape", series: polled(15, counter(0, 2)), every: scrape, says: spikeSays, within: 3 * time.Minute},
+		{rule: spike, name: "a poll in four scrapes", series: polled(60, counter(0, 2)), every: scrape, says: spikeSays, within: 3 * time.Minute},
+		{rule: spike, name: "a poll in six scrapes", series: polled(90, counter(0, 2)), every: scrape, says: spikeSays, within: 4 * time.Minute},
+		{rule: spike, name: "a trickle, polled slowly", series: polled(60, counter(0, 0.9)), every: scrape},
+		{rule: spike, name: "a burst across two slow polls", series: polled(60, jumps(0, 15000, 50, 70)), every: scrape},
+		{rule: spike, name: "a burst, then polls stop", every: scrape, series: series{
+			notFound: jumps(0, 30000, 10), "epochwatch_last_poll_timestamp_seconds": func(m moment) float64 { return faultStart + min(m.now, 15) },
+		}},
 		{rule: spike, name: "invalid epochs", series: series{invalid: counter(0, 40), notFound: always(0)}, says: "Broker 1 answers 40.0 fetches a second with INVALID_FETCH_SESSION_EPOCH."},
 		{rule: spike, name: "a trickle", series: series{notFound: counter(0, 0.8), invalid: counter(0, 0.8)}},
 		{rule: spike, name: "a burst of a minute", series: series{notFound: counter(0, 500)}, every: 15 * time.Second, lasts: time.Minute},
@@ -97,11 +110,18 @@ func groupScenarios() []scenario {
 		{rule: storm, name: "another coordinator is busy", series: series{rebalances: always(0), elsewhere: counter(0, 0.5), behind: inFault, info: always(1)}},
 		{rule: storm, name: "the epoch clears the group", series: series{rebalances: always(0), epoch: always(7), completed: counter(0, 0.5), behind: inFault, info: always(1)}},
 
-		{rule: timeouts, name: "from logs", series: series{expiries: thrice, unknown: thrice}, says: "Group g lost 3 member(s) to session timeouts in 10m."},
+		{rule: timeouts, name: "from logs", series: series{expiries: thrice, unknown: thrice, info: always(1)}, says: "Group g lost 3 member(s) to session timeouts in 10m."},
 		{rule: timeouts, name: "without logs", series: series{unknown: thrice}, says: "Session timeouts are suspected: coordinator 1 answered 3 heartbeats with UNKNOWN_MEMBER_ID in 10m."},
 		{rule: timeouts, name: "two", series: series{expiries: jumps(0, 2, 10)}},
 		{rule: timeouts, name: "two without logs", series: series{unknown: jumps(0, 2, 10), commits: jumps(0, 50, 10)}},
-		{rule: timeouts, name: "logs show clean leaves", series: series{expiries: always(0), leaves: thrice, unknown: thrice}},
+		{rule: timeouts, name: "clean leaves", series: series{expiries: always(0), leaves: thrice, info: always(1)}},
+		{rule: timeouts, name: "logs explain the heartbeats", series: series{expiries: jumps(0, 1, 10), unknown: jumps(0, 5, 10), info: always(1)}},
+		{rule: timeouts, name: "a group left out", selector: `consumergroup!="g"`, series: series{expiries: thrice, unknown: thrice, info: always(1)}},
+		{
+			rule: timeouts, name: "only another coordinator's log is read",
+			series: series{expiries: jumps(0, 1, 10), info: always(1), `kafka_broker_group_errors_total{broker="2", request="Heartbeat", error="UNKNOWN_MEMBER_ID"}`: thrice},
+			says:   "Session timeouts are suspected: coordinator 2 answered 3 heartbeats with UNKNOWN_MEMBER_ID in 10m.",
+		},
 
 		{rule: rejected, name: "a tenth fail", series: series{heartbeats: counter(10, 10), unknown: counter(0, 1)}, says: "Broker 1 rejected 10% of its group heartbeats in 5m."},
 		{rule: rejected, name: "a few fail", series: series{heartbeats: counter(10, 10), unknown: counter(0, 0.4), rejoin: counter(0, 5), commits: counter(0, 5)}},
@@ -160,6 +180,7 @@ func epochScenarios() []scenario {
 		{rule: truncated, name: "measured", series: series{lost: gauge(absent(), 10), truncations: once, unclean: once}, says: "t lost at least 10 offset(s) to truncation."},
 		{rule: truncated, name: "only counted", series: series{truncations: once}, says: "t was truncated within the last 1h."},
 		{rule: truncated, name: "an unclean election", series: series{truncations: always(0), unclean: once}, says: "A loss is suspected: the controller held 1 unclean leader election(s) in 1h."},
+		{rule: truncated, name: "a topic left out", selector: `topic!="t"`, series: series{lost: gauge(absent(), 10), truncations: once, unclean: once}},
 		{rule: truncated, name: "old counts, then restarts", series: series{truncations: jumps(2, -2, 10), unclean: jumps(3, -3, 10)}},
 
 		{rule: missing, name: "no quorum", series: series{"kafka_controller_elected": gauge(1, 0)}, says: "No reachable broker finds a controller. Until one is elected, no failed leader can be replaced."},
@@ -205,6 +226,12 @@ func clusterScenarios() []scenario {
 	)
 	fails := gauge(1, 0)
 	lastPoll := gauge(2*faultStart, faultStart) // in health, never older than the clock
+	onlyNextDoor := func(m moment) float64 {    // the healthy neighbour lives a day earlier
+		if m.now < -1e4 {
+			return 1
+		}
+		return absent()
+	}
 	return []scenario{
 		{rule: unreachable, name: "down", series: series{up: fails}, says: "No broker answers epochwatch. Either the cluster is down, or it runs unwatched."},
 		{rule: unreachable, name: "a blip", series: series{up: fails}, lasts: 90 * time.Second},
@@ -230,6 +257,8 @@ func clusterScenarios() []scenario {
 		{rule: dead, name: "scrapes fail", series: series{up: always(1).unreadInFault(), "up": fails}, says: "No epochwatch of job epochwatch reports on this cluster, so no Kafka alert can fire.", within: 6 * time.Minute},
 		{rule: dead, name: "gone from discovery", series: series{up: always(1).unreadInFault()}, says: "No epochwatch of job epochwatch reports on this cluster, so no Kafka alert can fire."},
 		{rule: dead, name: "never scraped", series: series{"up": fails}, says: "No epochwatch of job epochwatch reports on this cluster, so no Kafka alert can fire."},
+		{rule: dead, name: "never started, in a shared job", series: series{up: onlyNextDoor, "up": fails}, says: "No epochwatch of job epochwatch reports on this cluster, so no Kafka alert can fire."},
+		{rule: dead, name: "one replica of two", series: series{`kafka_up{replica="1"}`: always(1), `up{replica="1"}`: always(1), `up{replica="2"}`: fails}},
 		{rule: dead, name: "polls stopped", series: series{up: always(1), "epochwatch_last_poll_timestamp_seconds": lastPoll}, says: "The last poll finished 15m 30s ago, so no Kafka alert can fire."},
 		{rule: dead, name: "a restart", series: series{up: always(1).unreadInFault(), "up": fails}, lasts: 3 * time.Minute},
 		{rule: dead, name: "Kafka is down", series: series{up: fails, "up": always(1)}},

@@ -16,6 +16,8 @@ import (
 type scenario struct {
 	rule, name string
 	series     series
+	// selector is alerting.selector.
+	selector string
 	// lasts is the length of the fault. By default it is comfortably longer than the rule needs.
 	lasts time.Duration
 	// every is the time between samples, 30 s by default.
@@ -65,6 +67,11 @@ func jumps(from, size float64, at ...float64) signal {
 	}
 }
 
+// polledEvery holds each value until the next poll, as a scrape between polls finds it.
+func (s signal) polledEvery(seconds float64) signal {
+	return func(m moment) float64 { return s(moment{now: math.Floor(m.now/seconds) * seconds, end: m.end}) }
+}
+
 // unreadInFault is absent during the fault.
 func (s signal) unreadInFault() signal {
 	return func(m moment) float64 { return s(m) + gauge(0, absent())(m) }
@@ -109,6 +116,11 @@ func TestScenarios(t *testing.T) {
 }
 
 func (s scenario) runEverywhere(t *testing.T, rule Rule) {
+	if s.selector != "" {
+		cfg := config.DefaultAlerting()
+		cfg.Selector = s.selector
+		rule = ruleNamed(cfg, rule.Name)
+	}
 	if !rule.PrometheusOnly {
 		t.Run("built in, unnamed cluster", func(t *testing.T) {
 			evaluator := newScripted([]Rule{rule}, config.Cluster{}, nil)

@@ -13,7 +13,19 @@ spec:
         - alert: KafkaFetchSessionErrorSpike
           expr: |2-
               max by (job, kafka_cluster, broker, error) (
-                  rate(kafka_fetch_session_errors_total[1m])
+                        increase(kafka_fetch_session_errors_total[1m])
+                      / ignoring (broker, error) group_left ()
+                        (delta(epochwatch_last_poll_timestamp_seconds[1m]) > 0)
+                    or
+                      (
+                            increase(kafka_fetch_session_errors_total[2m])
+                          / ignoring (broker, error) group_left ()
+                            (delta(epochwatch_last_poll_timestamp_seconds[2m]) > 0)
+                        and
+                          kafka_fetch_session_errors_total
+                      )
+                  or
+                    rate(kafka_fetch_session_errors_total[1m])
                 or
                   (irate(kafka_fetch_session_errors_total[5m]) and kafka_fetch_session_errors_total)
               )
@@ -162,8 +174,16 @@ spec:
                     )
                   >
                     2
-                unless on (job, kafka_cluster)
-                  kafka_consumergroup_member_departures_total{reason="session_timeout"},
+                unless on (job, kafka_cluster, broker)
+                  label_replace(
+                      kafka_consumergroup_info
+                    and on (job, kafka_cluster, consumergroup)
+                      increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m]) > 0,
+                    "broker",
+                    "$1",
+                    "coordinator",
+                    "(.*)"
+                  ),
                 "evidence",
                 "suspected",
                 "",
@@ -382,16 +402,22 @@ spec:
             summary: Partitions have no leader.
         - alert: EpochwatchDown
           expr: |2-
-                (
-                    0 * group by (job, kafka_cluster) (last_over_time(kafka_up[1h]))
-                  unless on (job, kafka_cluster)
-                    kafka_up
-                )
+                  (
+                      0 * group by (job, kafka_cluster) (last_over_time(kafka_up[1h]))
+                    unless on (job, kafka_cluster)
+                      kafka_up
+                  )
+                or
+                  min by (job, kafka_cluster) (time() - epochwatch_last_poll_timestamp_seconds) > 600
               or
-                min by (job, kafka_cluster) (time() - epochwatch_last_poll_timestamp_seconds) > 600
+                (
+                  max by (job, kafka_cluster) (up{job="epochwatch"}) == 0 unless on (job) last_over_time(kafka_up[1h])
+                )
             or
               (
-                max by (job, kafka_cluster) (up{job="epochwatch"}) == 0 unless on (job) last_over_time(kafka_up[1h])
+                  max by (job, kafka_cluster) (up{job="epochwatch",kafka_cluster!=""}) == 0
+                unless on (job, kafka_cluster)
+                  kafka_up
               )
           for: 5m
           labels:

@@ -63,12 +63,14 @@ func epochwatchDown() Definition {
 		stuck    = `min by ($cluster) (time() - epochwatch_last_poll_timestamp_seconds) > $threshold`
 		// This one covers an exporter that never started, or has been dead for longer than the window.
 		unscraped = `(max by ($cluster) (up{job=$job}) == 0 unless on (job) last_over_time(kafka_up[$window]))`
+		// A live exporter in the same job hides that, unless the targets themselves name their clusters.
+		named = `(max by ($cluster) (up{job=$job, kafka_cluster!=""}) == 0 unless on ($cluster) kafka_up)`
 	)
 	return Definition{
 		Name: "EpochwatchDown", Severity: critical, PrometheusOnly: true,
 		Threshold: 600, Unit: "seconds since the last finished poll, if epochwatch can be scraped at all",
 		Window: time.Hour, For: 5 * time.Minute,
-		Expr:    vanished + ` or ` + stuck + ` or ` + unscraped,
+		Expr:    vanished + ` or ` + stuck + ` or ` + unscraped + ` or ` + named,
 		Summary: "No epochwatch is watching the cluster.",
 		Description: `{{ if $value }}The last poll finished {{ humanizeDuration $value }} ago` +
 			`{{ else }}No epochwatch of job {{ $labels.job }} reports on this cluster{{ end }}, so no Kafka alert can fire.`,

@@ -78,7 +78,9 @@ func logTruncated() Definition {
 		remembered = `0 * max by ($cluster, topic) (increase(kafka_topic_truncations_total[$window]) > 0)
 			unless on ($cluster, topic) kafka_topic_truncated_offsets`
 		unclean = `max by ($cluster) (round(increase(kafka_unclean_elections_total[$window])) > 0)
-			unless on ($cluster) (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[$window]) > 0)`
+			unless on ($cluster) (
+				kafka_topic_truncated_offsets{$unselected} or increase(kafka_topic_truncations_total{$unselected}[$window]) > 0
+			)`
 	)
 	return Definition{
 		Name: "KafkaLogTruncated", Severity: critical,

@@ -17,6 +17,9 @@ import (
 
 // Params fills the placeholders that are the same for every rule. A Definition supplies the others:
 // $threshold, $window, a multiple such as $window_x3, and either in seconds, such as $window_x3_seconds.
+//
+// $unselected, written as a matcher, keeps selectors on topics, groups and the like away from that metric.
+// It is for evidence that explains a fallback away: what a user leaves out must not come back as a suspicion.
 type Params struct {
 	// ClusterLabels tell clusters apart: $cluster.
 	ClusterLabels []string
@@ -27,6 +30,11 @@ type Params struct {
 	// Selector narrows every rule that it applies to.
 	Selector []*labels.Matcher
 }
+
+// unselectedMark is the label that stands for $unselected until the selectors have been applied.
+const unselectedMark = "__unselected__"
+
+func isUnselectedMark(m *labels.Matcher) bool { return m.Name == unselectedMark }
 
 // ParseSelector reads PromQL matchers, with or without their braces.
 func ParseSelector(text string) ([]*labels.Matcher, error) {
@@ -53,6 +61,7 @@ func (d Definition) PromQL(p Params, own []*labels.Matcher) (string, error) {
 		"$cluster", strings.Join(p.ClusterLabels, ", "),
 		"$threshold", strconv.FormatFloat(d.Threshold, 'f', -1, 64),
 		"$job", strconv.Quote(p.Job),
+		"$unselected", unselectedMark+`=""`,
 	).Replace(d.FillWindow(d.Expr))
 	expr, err := parser.NewParser(parser.Options{}).ParseExpr(text)
 	if err != nil {
@@ -65,6 +74,9 @@ func (d Definition) PromQL(p Params, own []*labels.Matcher) (string, error) {
 		if !p.narrow(expr, m) {
 			return "", fmt.Errorf("selector matches on %s, which none of this rule's metrics has", m.Name)
 		}
+	}
+	for _, selector := range vectorSelectors(expr) {
+		selector.LabelMatchers = slices.DeleteFunc(selector.LabelMatchers, isUnselectedMark)
 	}
 	return parser.Prettify(expr), nil
 }
@@ -87,15 +99,24 @@ func (d Definition) FillWindow(text string) string {
 // narrow adds a matcher to each selector that can have its label, and reports whether there was one.
 // Thus topic="a" leaves the broker metrics of a rule alone, while env="prod" applies to them all.
 func (p Params) narrow(expr parser.Expr, m *labels.Matcher) (applied bool) {
-	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
-		selector, ok := node.(*parser.VectorSelector)
-		if ok && (!p.IsMetricLabel(m.Name) || p.hasLabel(selector.Name, m.Name)) {
+	for _, selector := range vectorSelectors(expr) {
+		unselected := slices.ContainsFunc(selector.LabelMatchers, isUnselectedMark)
+		if !p.IsMetricLabel(m.Name) || !unselected && p.hasLabel(selector.Name, m.Name) {
 			selector.LabelMatchers = append(selector.LabelMatchers, m)
 			applied = true
 		}
+	}
+	return applied
+}
+
+func vectorSelectors(expr parser.Expr) (found []*parser.VectorSelector) {
+	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		if selector, ok := node.(*parser.VectorSelector); ok {
+			found = append(found, selector)
+		}
 		return nil
 	})
-	return applied
+	return found
 }
 
 // IsMetricLabel reports whether a label belongs to some metric, rather than to a cluster or a scrape.

@@ -15,9 +15,12 @@ func fetchSessionRules() []Definition {
 		Threshold: 1, Unit: "errors a second, of one kind on one broker",
 		// One burst holds the rate up for a window, so For must outlast it.
 		Window: time.Minute, For: 2 * time.Minute, KeepFiringFor: time.Minute,
-		// irate serves when samples are too far apart for the window, and only while the series still exists.
+		// The first with a value counts. Two windows serve when one holds no poll, and irate when samples are
+		// too far apart for either; both only while the series still exists.
 		Expr: `max by ($cluster, broker, error) (
-				rate(kafka_fetch_session_errors_total[$window])
+				` + sessionErrorsBetweenPolls("$window") + `
+				or (` + sessionErrorsBetweenPolls("$window_x2") + ` and kafka_fetch_session_errors_total)
+				or rate(kafka_fetch_session_errors_total[$window])
 				or (irate(kafka_fetch_session_errors_total[$window_x5]) and kafka_fetch_session_errors_total)
 			) > $threshold`,
 		Summary:     "A broker keeps answering fetches with session errors.",
@@ -53,4 +56,11 @@ func fetchSessionRules() []Definition {
 		Description: `Broker {{ $labels.broker }} refused {{ humanizePercentage $value }} of the session probes in $window. ` +
 			`Clients without a session send a full fetch every time.`,
 	}}
+}
+
+// sessionErrorsBetweenPolls is a rate by the polls' own clock. Scrapes between two polls repeat a value,
+// which a plain rate takes for calm. It is absent when the window holds no new poll.
+func sessionErrorsBetweenPolls(window string) string {
+	return `increase(kafka_fetch_session_errors_total[` + window + `])
+		/ ignoring (broker, error) group_left () (delta(epochwatch_last_poll_timestamp_seconds[` + window + `]) > 0)`
 }

@@ -90,11 +90,15 @@ func rebalanceStorm() Definition {
 func sessionTimeouts() Definition {
 	const (
 		expiries = `kafka_consumergroup_member_departures_total{reason="session_timeout"}`
-		// That series exists only while broker logs are read.
+		// Logs may be read from some brokers only, so an expiry speaks for its own coordinator alone.
+		explained = `label_replace(
+			kafka_consumergroup_info{$unselected} and on ($cluster, consumergroup)
+				increase(kafka_consumergroup_member_departures_total{reason="session_timeout", $unselected}[$window]) > 0,
+			"broker", "$1", "coordinator", "(.*)")`
 		coordinators = `max by ($cluster, broker) (round(sum without (request) (
 				increase(kafka_broker_group_errors_total{request=~".*Heartbeat", error="UNKNOWN_MEMBER_ID"}[$window]) > 0
 			))) > $threshold
-			unless on ($cluster) ` + expiries
+			unless on ($cluster, broker) ` + explained
 	)
 	return Definition{
 		Name: "KafkaConsumerSessionTimeouts", Severity: warning,
