@@ -69,8 +69,8 @@ func TestConfigReload(t *testing.T) {
 	m.expect(1, recreations, "kafka_cluster", "kept")
 
 	for name, broken := range map[string]string{
-		"pol_interval": kept + "  - {name: x, pol_interval: 1s}\n",
-		"is empty":     "",
+		"pol_interval":         kept + "  - {name: x, pol_interval: 1s}\n",
+		"second YAML document": kept + "---\n" + kept,
 	} {
 		authtest.Write(t, file, broken)
 		if status := reload(); status < 400 {
@@ -113,7 +113,7 @@ func TestConfigCheck(t *testing.T) {
 		},
 		{[]string{file("alerting: {rules: {KafkaUnreachible: {disabled: true}}}")}, []string{"KafkaUnreachible", "KafkaUnreachable"}},
 		{[]string{"--use.consumelag.zookeeper=true"}, []string{"--use.consumelag.zookeeper"}},
-		{[]string{"--broker.metrics=jmx://me:" + rightPassword + "@127.0.0.1:1"}, []string{"--broker.metrics.username"}},
+		{[]string{"--broker.metrics=jmx://me:" + rightPassword + "@" + muteBroker(t)}, []string{"--broker.metrics.username"}},
 		{
 			append(saslFlags("gssapi", "me@TEST", rightPassword), "--sasl.kerberos-config-path="+tempFile(t, "krb5.conf", ""), "--sasl.keytab-path="+tempFile(t, "keytab", rightPassword)),
 			[]string{"is not a keytab"},
