@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -96,7 +97,25 @@ func (p *Process) ExitCode() int {
 func (p *Process) Signal(sig os.Signal) error { return p.cmd.Process.Signal(sig) }
 
 // Freeze suspends the process. Its sockets stay open and answer nothing.
-func (p *Process) Freeze() error { return p.Signal(syscall.SIGSTOP) }
+// It waits for the last thread to stop: a JVM can serve requests for milliseconds after the signal.
+func (p *Process) Freeze() error {
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	return p.await(context.Background(), "the process to freeze", func(context.Context) error { return p.threadsStopped() })
+}
+
+// threadsStopped finds no thread to wait for on a system without /proc.
+func (p *Process) threadsStopped() error {
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.PID()))
+	for _, thread := range threads {
+		// A thread that cannot be read has ended.
+		if status, err := os.ReadFile(thread); err == nil && !strings.Contains(string(status), "State:\tT") {
+			return fmt.Errorf("%s does not say stopped", thread)
+		}
+	}
+	return err
+}
 
 // Thaw resumes a frozen process.
 func (p *Process) Thaw() error { return p.Signal(syscall.SIGCONT) }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -63,6 +64,22 @@ func playTheLab(t *testing.T) {
 	check(t, child.Freeze())
 	fmt.Println(dir)
 	<-child.Done()
+}
+
+func TestFreezeReturnsOnlyOnceTheProcessHasStopped(t *testing.T) {
+	p, err := StartProcess(exec.Command("sleep", "120"), filepath.Join(t.TempDir(), "log"))
+	check(t, err)
+	defer p.Kill()
+	for range 20 {
+		check(t, p.Freeze())
+		var status syscall.WaitStatus
+		stopped, err := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		check(t, err)
+		if stopped != p.PID() {
+			t.Fatal("the process still runs")
+		}
+		check(t, p.Thaw())
+	}
 }
 
 func TestAwaitReportsWhyTheProcessDied(t *testing.T) {

@@ -88,6 +88,13 @@ func (c *Cluster) failOver(ctx context.Context, t Truncation, leader, follower *
 	if err := c.elect(ctx, uncleanElection, p, follower.ID); err != nil {
 		return err
 	}
+	end, err := c.EndOffset(ctx, t.Topic, 0)
+	if err != nil {
+		return err
+	}
+	if end != int64(t.Keep) {
+		return fmt.Errorf("the new leader's log ends at %d, not %d: it copied records that it was meant to miss", end, t.Keep)
+	}
 	return c.Produce(ctx, t.Topic, 0, t.Regrow)
 }
 
