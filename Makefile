@@ -4,8 +4,10 @@
 build: tools
 	CGO_ENABLED=0 go build -o bin/epochwatch ./cmd/epochwatch
 
+# Under "go run", Ctrl-C would end in an error although the lab stops cleanly.
 demo: build
-	go run ./cmd/lab demo --epochwatch=bin/epochwatch
+	go build -o bin/lab ./cmd/lab
+	bin/lab demo --epochwatch=bin/epochwatch
 
 # The unit tests finish first, so that they do not compete with a Kafka cluster for the CPU.
 test: tools
