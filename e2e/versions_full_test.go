@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/epochwatch/epochwatch/internal/lab"
@@ -55,18 +56,36 @@ func smokeHealth(t *testing.T, d *daemon) {
 }
 
 func smokeFetchSessions(t *testing.T, c *lab.Cluster, d *daemon) {
+	const slots = 1000 // Kafka's default
 	ctx, broker := t.Context(), c.Node(1)
 	d.waitAtLeast(1, "kafka_fetch_session_probes_total", "broker", "1", "result", "granted")
 	must(t, broker.InvalidSessionEpoch(ctx, 4))
-	sessions := try(broker.FillSessionCache(ctx, newTopic(t, c)))(t)
+	sessions := fillBesideFollowers(t, c, slots)
 	d.waitAtLeast(1, "kafka_fetch_session_probes_total", "broker", "1", "result", "refused")
-	d.waitAtLeast(float64(sessions.Len()), "kafka_fetch_sessions", "broker", "1").expect(1000, "kafka_fetch_session_slots", "broker", "1")
+	d.waitValue(slots, "kafka_fetch_sessions", "broker", "1").expect(slots, "kafka_fetch_session_slots", "broker", "1")
 	must(t, sessions.Thrash(ctx, 3))
 	must(t, sessions.Close(ctx))
 	m := d.waitPolls(1)
 	m.expect(3, sessionErrorsMetric, "broker", "1", "error", error70)
 	m.expect(4, sessionErrorsMetric, "broker", "1", "error", error71)
 	m.expect(3, "kafka_fetch_session_evictions_total", "broker", "1")
+}
+
+// fillBesideFollowers takes every slot of broker 1 but those of its two followers.
+func fillBesideFollowers(t *testing.T, c *lab.Cluster, slots int) (sessions *lab.Sessions) {
+	const followers = 2
+	ctx, topic := t.Context(), newTopic(t, c, []int32{1, 2, 3})
+	// A follower that came to a full cache would evict a session. Once a write is acknowledged, both have theirs.
+	must(t, c.Produce(ctx, topic, 0, 1))
+	eventually(t, "a full cache", func() error { // The probe may hold the last slot for a moment.
+		sessions = try(c.Node(1).FillSessionCache(ctx, topic))(t)
+		if opened := sessions.Len(); opened != slots-followers {
+			must(t, sessions.Close(ctx))
+			return fmt.Errorf("opened %d sessions, want %d", opened, slots-followers)
+		}
+		return nil
+	})
+	return sessions
 }
 
 func smokeGroup(t *testing.T, c *lab.Cluster, d *daemon, protocol lab.Protocol) {
