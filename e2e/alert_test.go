@@ -68,12 +68,15 @@ func TestAlertFromTwoReplicasWithoutPrometheus(t *testing.T) {
 	errors := sustainSessionErrors(t, c)
 	awaitFiring()
 	replicas[0].waitValue(0, "epochwatch_alertmanager_up")
+	replicas[0].waitAtLeast(1, "epochwatch_alertmanager_errors_total")
+	sent := replicas[0].waitAtLeast(2, "epochwatch_alertmanager_alerts_waiting").value("epochwatch_alertmanager_alerts_sent_total") // the spike and the watchdog
 	must(t, p.alertmanager.Start(t.Context()))
 	p.await(t, spikeAlert, "firing", "job", "epochwatch", "broker", "1", "error", "FETCH_SESSION_ID_NOT_FOUND")
 	for _, d := range replicas {
 		d.waitValue(1, "epochwatch_alertmanager_up")
 		d.waitPolls(3) // each with a resend
 	}
+	replicas[0].waitAtLeast(sent+2, "epochwatch_alertmanager_alerts_sent_total").expect(0, "epochwatch_rule_evaluation_failures_total")
 	if pages := p.heard(spikeAlert, "firing"); len(pages) != 1 {
 		t.Errorf("two replicas gave %d notifications: %v", len(pages), pages)
 	}

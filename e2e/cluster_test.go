@@ -3,6 +3,8 @@ package e2e
 import (
 	"strconv"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 func TestKafkaDownAtStartIsReportedAndOutlived(t *testing.T) {
@@ -43,9 +45,32 @@ func TestOffsetsAndLagEqualKafkasTool(t *testing.T) {
 	}
 }
 
+func TestPartitionsAndBrokersMatchWhatWasDone(t *testing.T) {
+	c, ctx := threeBrokers(t), t.Context()
+	topic := newTopic(t, c, []int32{1, 2, 3}, []int32{2, 3, 1})
+	must(t, c.Produce(ctx, topic, 0, 20))
+	var upTo kadm.Offsets
+	upTo.AddOffset(topic, 0, 6, -1)
+	must(t, try(groupAdmin(t, c).DeleteRecords(ctx, upTo))(t).Error())
+
+	m := watch(t, c).waitPolls(1)
+	for _, n := range c.Brokers() {
+		m.expect(1, "kafka_broker_info", "id", brokerLabel(n.ID), "address", n.Addr)
+	}
+	for partition, oldest := range []float64{6, 0} {
+		labels := []string{"topic", topic, "partition", strconv.Itoa(partition)}
+		m.expect(oldest, "kafka_topic_partition_oldest_offset", labels...)
+		m.expect(3, "kafka_topic_partition_replicas", labels...)
+		m.expect(3, "kafka_topic_partition_in_sync_replica", labels...)
+		m.expect(0, "kafka_topic_partition_under_replicated_partition", labels...)
+		m.expect(1, "kafka_topic_partition_leader_is_preferred", labels...)
+	}
+}
+
 func TestFrozenBrokerCostsOnlyItsOwnShare(t *testing.T) {
 	c, ctx := threeBrokers(t), t.Context()
 	alone, replicated, elsewhere := newTopic(t, c, []int32{3}), newTopic(t, c, []int32{2, 3}), newTopic(t, c, []int32{1})
+	failedOver := newTopic(t, c, []int32{3, 1})
 	d := watch(t, c, jmxFlags(c)...)
 	m := d.waitValue(3, "kafka_broker_up")
 	m.expect(0, "kafka_topic_offline_partitions")
@@ -62,6 +87,10 @@ func TestFrozenBrokerCostsOnlyItsOwnShare(t *testing.T) {
 	m.expect(2, "kafka_broker_up")
 	m.expect(1, "kafka_topic_under_replicated_partitions", "topic", replicated)
 	m.expect(0, "kafka_topic_offline_partitions", "topic", replicated)
+	m.expect(1, "kafka_topic_partition_under_replicated_partition", "topic", replicated)
+	m.expect(2, "kafka_topic_partition_replicas", "topic", replicated)
+	m.expect(1, "kafka_topic_partition_in_sync_replica", "topic", replicated)
+	m.expect(0, "kafka_topic_partition_leader_is_preferred", "topic", failedOver)
 	m.expect(1, "kafka_broker_metrics_up", "broker", "1")
 	m.expectAbsent("kafka_topic_partition_current_offset", "topic", alone)
 	m.expectAbsent("kafka_fetch_sessions", "broker", "3")

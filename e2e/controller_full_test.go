@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/go-zookeeper/zk"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
@@ -81,6 +83,14 @@ func TestControllerFailoverUnderZooKeeper(t *testing.T) {
 	d.waitValue(before+1, "kafka_controller_epoch")
 	d.waitValue(float64(second.ID), "kafka_controller_id").expect(1, "kafka_controller_elected")
 	blind.waitValue(1, "kafka_controller_changes_total")
+
+	// These are what the deposed controller would send, to a broker as it is now and as it once was.
+	deposed := &kmsg.UpdateMetadataRequest{ControllerID: first.ID, ControllerEpoch: int32(before), BrokerEpoch: -1}
+	outdated := &kmsg.UpdateMetadataRequest{ControllerID: first.ID, ControllerEpoch: int32(before), BrokerEpoch: 1}
+	expectErrorsCounted(t, d, epochErrorsMetric, []refusal{
+		{second, deposed, kerr.StaleControllerEpoch, 3},
+		{second, outdated, kerr.StaleBrokerEpoch, 2},
+	})
 	must(t, c.Restore(ctx))
 
 	// A controller that loses ZooKeeper goes on naming itself.

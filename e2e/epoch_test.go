@@ -169,6 +169,7 @@ func TestEpochTruncationReportsTheOffsetsThatAGroupLost(t *testing.T) {
 		m.expect(10, "kafka_consumergroup_truncated_offsets", "consumergroup", group, "topic", topic, "partition", "0")
 		m.expectAbsent("kafka_consumergroup_truncated_offsets", "consumergroup", careful)
 		m.expect(1, "kafka_topic_truncations_total", "topic", topic)
+		m.expect(10, "kafka_topic_truncated_offsets", "topic", topic)
 		m.expect(0, "kafka_topic_recreations_total", "topic", topic)
 	}
 	expectLoss(d.waitAtLeast(1, "kafka_consumergroup_truncated_offsets", "consumergroup", group))

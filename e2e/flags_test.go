@@ -17,6 +17,10 @@ func TestConfigFlagsNarrowWhatIsServed(t *testing.T) {
 	m.expectAbsent("kafka_topic_partition_current_offset")
 	m.expectAbsent("kafka_controller_epoch")
 
+	d = watch(t, c, "--group.filter="+kept+"|"+excluded, "--limit.groups=1")
+	m = d.waitValue(1, "epochwatch_limit_dropped", "limit", "groups")
+	m.expect(4, "kafka_consumergroup_lag_sum") // one group's, of the two
+
 	d = watch(t, c, "--collector.lag=false")
 	m = d.waitValue(0, "kafka_consumergroup_members", "consumergroup", excluded, "kafka_cluster", "")
 	m.expect(5, "kafka_topic_partition_current_offset", "topic", topic)

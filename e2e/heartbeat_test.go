@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
@@ -99,4 +100,35 @@ func TestHeartbeatErrorsAndRebalancesAreCountedExactly(t *testing.T) {
 	expectRise(0, groupErrors, "error", "FENCED_INSTANCE_ID")
 	expectRise(10, "kafka_broker_group_heartbeats_total", "request", "Heartbeat")
 	expectRise(5, "kafka_broker_group_rebalances_total", "protocol", "classic")
+}
+
+func TestGroupErrorsOfMisplacedRequestsAreCountedExactly(t *testing.T) {
+	c, ctx := ownCluster(t, lab.Options{Shape: lab.ThreeBrokers}), t.Context()
+	topic, classic, modern := newTopic(t, c), uniqueName("classic"), uniqueName("modern")
+	coordinator := try(c.Coordinator(ctx, classic))(t)
+	bystander := c.Node(coordinator.ID%3 + 1)
+	joinBareConsumerGroup(t, c, modern, topic, "member")
+
+	// A static member that joins and never syncs holds its group in the rebalance.
+	join := kmsg.NewPtrJoinGroupRequest()
+	join.Group, join.InstanceID, join.ProtocolType = classic, kmsg.StringPtr("instance"), "consumer"
+	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = 60_000, 60_000
+	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: new(kmsg.ConsumerMemberMetadata).AppendTo(nil)}}
+	var joined *kmsg.JoinGroupResponse
+	eventually(t, "a place in "+classic, func() error {
+		joined = try(join.RequestWith(ctx, coordinator))(t)
+		return kerr.ErrorForCode(joined.ErrorCode)
+	})
+
+	impostor := &kmsg.HeartbeatRequest{Group: classic, InstanceID: join.InstanceID, MemberID: "impostor", Generation: joined.Generation}
+	commit := &kmsg.OffsetCommitRequest{Group: classic, MemberID: joined.MemberID, Generation: joined.Generation, Topics: []kmsg.OffsetCommitRequestTopic{{
+		Topic: topic, TopicID: try(c.Partition(ctx, topic, 0))(t).TopicID, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{LeaderEpoch: -1}},
+	}}}
+	staleFetch := &kmsg.OffsetFetchRequest{Groups: []kmsg.OffsetFetchRequestGroup{{Group: modern, MemberID: kmsg.StringPtr("member"), MemberEpoch: 99}}}
+	expectErrorsCounted(t, watch(t, c, jmxFlags(c)...), "kafka_broker_group_errors_total", []refusal{
+		{coordinator, impostor, kerr.FencedInstanceID, 2},
+		{bystander, impostor, kerr.NotCoordinator, 3},
+		{coordinator, commit, kerr.RebalanceInProgress, 4},
+		{try(c.Coordinator(ctx, modern))(t), staleFetch, kerr.StaleMemberEpoch, 5},
+	})
 }
