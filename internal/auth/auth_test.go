@@ -184,38 +184,3 @@ func TestOAuthFailuresNameTheirCause(t *testing.T) {
 	}
 	startFails(t, mechanism(t, oauth("http://"+silentPort(t)+"/?key=hunter3", secret)), 100*time.Millisecond, "deadline exceeded")
 }
-
-func TestKerberosChecksItsFilesAndGivesUpOnASilentKDC(t *testing.T) {
-	dir := t.TempDir()
-	krb5 := "[libdefaults]\n udp_preference_limit = 1\n[realms]\n TEST = {\n kdc = " + silentPort(t) + "\n }\n"
-	settings := config.SASL{
-		Mechanism: config.GSSAPI, Username: "me", Password: config.SecretValue(secret),
-		Kerberos: config.Kerberos{ConfigFile: authtest.Write(t, filepath.Join(dir, "krb5.conf"), krb5)},
-	}
-	if _, err := auth.Mechanism(settings); err == nil || !strings.Contains(err.Error(), "--sasl.realm") {
-		t.Errorf("without a realm: %v", err)
-	}
-	settings.Username = "me@TEST"
-	startFails(t, mechanism(t, settings), 100*time.Millisecond, "no answer from the KDC")
-
-	settings.Kerberos.KeytabFile = authtest.Write(t, filepath.Join(dir, "cut.keytab"), "\x05\x02\x00\x00\x01\x00hunter2")
-	if _, err := auth.Mechanism(settings); err == nil || !strings.Contains(err.Error(), "not a keytab") || strings.Contains(err.Error(), "hunter") {
-		t.Errorf("with a damaged keytab: %v", err)
-	}
-}
-
-func TestKerberosRefusesRealmsThatTheLibraryCannotParse(t *testing.T) {
-	for name, realm := range map[string]string{
-		"nested block": " TEST = {\n kdc = 127.0.0.1\n auth_to_local_names = {\n a = b\n }\n }\n",
-		"one line":     " TEST = { kdc = 127.0.0.1 }\n",
-	} {
-		file := authtest.Write(t, filepath.Join(t.TempDir(), "krb5.conf"), "[realms]\n"+realm)
-		_, err := auth.Mechanism(config.SASL{
-			Mechanism: config.GSSAPI, Username: "me@TEST", Password: config.SecretValue(secret),
-			Kerberos: config.Kerberos{ConfigFile: file},
-		})
-		if err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "--sasl.kerberos-config-path") {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
-}

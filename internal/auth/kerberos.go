@@ -8,13 +8,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/jcmturner/gokrb5/v8/client"
-	krb5config "github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/gssapi"
-	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
-	"github.com/jcmturner/gokrb5/v8/keytab"
-	"github.com/jcmturner/gokrb5/v8/spnego"
-	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/oiweiwei/gokrb5.fork/v9/client"
+	krb5config "github.com/oiweiwei/gokrb5.fork/v9/config"
+	"github.com/oiweiwei/gokrb5.fork/v9/gssapi"
+	"github.com/oiweiwei/gokrb5.fork/v9/iana/keyusage"
+	"github.com/oiweiwei/gokrb5.fork/v9/keytab"
+	"github.com/oiweiwei/gokrb5.fork/v9/spnego"
+	"github.com/oiweiwei/gokrb5.fork/v9/types"
 	"github.com/segmentio/kafka-go/sasl"
 
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -108,13 +108,14 @@ func (k kerberos) client() (*client.Client, error) {
 	if realm = cmp.Or(realm, settings.Realm, krb5.LibDefaults.DefaultRealm); realm == "" {
 		return nil, fmt.Errorf("the Kerberos realm is unknown: set --sasl.realm, or default_realm in %s", settings.ConfigFile)
 	}
-	fast := client.DisablePAFXFAST(settings.DisablePAFXFAST)
+	// jcmturner/gokrb5 takes no dialer, which is why we use a fork of it.
+	fast, dialer := client.DisablePAFXFAST(settings.DisablePAFXFAST), client.Dialer(kdcDialer{})
 	if settings.KeytabFile == "" {
 		password, err := k.settings.Password.Read()
 		if err != nil {
 			return nil, err
 		}
-		return client.NewWithPassword(user, realm, password, krb5, fast), nil
+		return client.NewWithPassword(user, realm, password, krb5, fast, dialer), nil
 	}
 	data, err := os.ReadFile(settings.KeytabFile)
 	if err != nil {
@@ -124,7 +125,7 @@ func (k kerberos) client() (*client.Client, error) {
 	if keys.Unmarshal(data) != nil { // the library's error would quote the keys
 		return nil, fmt.Errorf("%s is not a keytab, or is cut short: check it with klist -k", settings.KeytabFile)
 	}
-	return client.NewWithKeytab(user, realm, keys, krb5, fast), nil
+	return client.NewWithKeytab(user, realm, keys, krb5, fast, dialer), nil
 }
 
 func loadKrb5(file string) (krb5 *krb5config.Config, err error) {
@@ -151,7 +152,9 @@ func explainKDC(err error, principal string) error {
 		{"KRB_AP_ERR_SKEW", "this machine's clock is too far from the KDC's"},
 		{"respond appropriately to FAST", "the KDC lacks FAST: set --sasl.disable-PA-FX-FAST"},
 		{"error decrypting EncPart of AS_REP", "the password or keytab is wrong"},
+		{oversizedReply, "the KDC's port does not speak Kerberos: check the kdc lines of krb5.conf"},
 		{"Networking_Error", "the KDC cannot be reached"},
+		{"Encoding_Error", "the KDC's reply is damaged: check the kdc lines of krb5.conf"},
 	}
 	for _, c := range causes {
 		if strings.Contains(err.Error(), c.sign) {
