@@ -97,7 +97,7 @@ func (k *consumptionCollector) read(ctx context.Context, round *poll.Round, c *s
 			k.truncation.Observe(t, p, a.Offset, a.Epoch)
 		})
 	})
-	step(config.Epochs, func(report poll.Report) { k.truncation.Check(ctx, report, c, k.lag.Previous) })
+	step(config.Epochs, func(report poll.Report) { k.truncation.Check(ctx, report, c, k.lag) })
 	step(config.Lag, func(report poll.Report) { k.lag.Measure(ctx, report, c) })
 	step(config.Groups, func(report poll.Report) { k.timeouts.Read(ctx, report, c.Groups) })
 	k.lag.Forget(k.churn.Knows)

@@ -60,6 +60,20 @@ func (t *Tracker) Previous(group string, topic *snapshot.Topic) (commits []snaps
 	return nil, false
 }
 
+// EachUnread visits the last known commits of the groups whose commits c lacks.
+func (t *Tracker) EachUnread(c *snapshot.Cluster, visit func(group string, topic *snapshot.Topic, commits []snapshot.Commit)) {
+	for id, h := range t.groups {
+		if g := c.Group(id); g != nil && g.Topics != nil {
+			continue
+		}
+		for i := range h.topics {
+			if topic := c.Topic(h.topics[i].name); topic != nil && topic.ID == h.topics[i].id {
+				visit(id, topic, h.topics[i].commits)
+			}
+		}
+	}
+}
+
 // Measure fills in the lag and status of every group. Commits and end offsets must have been read, in that order.
 func (t *Tracker) Measure(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 	now := report.Now()

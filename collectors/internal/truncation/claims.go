@@ -36,13 +36,13 @@ const (
 
 // gatherClaims notes the commits that a cut could have overtaken: today's, and those of the last poll,
 // which a live consumer may since have replaced.
-func (t *Tracker) gatherClaims(c *snapshot.Cluster, previous PreviousCommits) {
+func (t *Tracker) gatherClaims(c *snapshot.Cluster, history History) {
 	for i := range c.Groups {
 		g := &c.Groups[i]
 		for j := range g.Topics {
 			gt := &g.Topics[j]
 			state := t.topics[gt.Topic.Index]
-			before, current := previous(g.ID, gt.Topic)
+			before, current := history.Previous(g.ID, gt.Topic)
 			for p := range gt.Commits {
 				var earlier *snapshot.Commit
 				if p < len(before) && before[p].Offset != snapshot.None {
@@ -50,9 +50,30 @@ func (t *Tracker) gatherClaims(c *snapshot.Cluster, previous PreviousCommits) {
 				}
 				if gt.Commits[p].Offset != snapshot.None {
 					state.partitions[p].consider(g, &gt.Commits[p], earlier, current)
+				} else if gt.Commits[p].Hidden && earlier != nil {
+					state.partitions[p].considerUnread(g.ID, earlier)
 				}
 			}
 		}
+	}
+	history.EachUnread(c, func(group string, topic *snapshot.Topic, commits []snapshot.Commit) {
+		partitions := t.topics[topic.Index].partitions
+		for p := range min(len(commits), len(partitions)) {
+			partitions[p].considerUnread(group, &commits[p])
+		}
+	})
+}
+
+// inElection is true from when the leader that we watched is lost until its successor's log is checked.
+func (p *partitionState) inElection() bool {
+	return p.seen.epoch != snapshot.None && (p.read.epoch == snapshot.None || p.read.epoch > p.seen.epoch)
+}
+
+// considerUnread takes the last known commit of a group that this poll could not read, as when its coordinator
+// fell with the leader. Without an epoch it is evidence only now, so it cannot wait for the group's return.
+func (p *partitionState) considerUnread(group string, last *snapshot.Commit) {
+	if p.inElection() && last.Epoch == snapshot.None && last.Offset != snapshot.None && last.Offset <= p.seen.offset {
+		p.claim(&snapshot.Group{ID: group}, position{last.Offset, last.Epoch}, adjacent)
 	}
 }
 
@@ -65,16 +86,14 @@ func (p *partitionState) consider(g *snapshot.Group, commit, earlier *snapshot.C
 			c.superseded = c.superseded || c.epoch != snapshot.None && now.epoch > c.epoch
 		}
 	}
-	watched := p.seen.epoch != snapshot.None
-	leaderless := p.read.epoch == snapshot.None
-	if watched && (leaderless || p.read.epoch > p.seen.epoch) {
+	if p.inElection() {
 		p.considerAtElection(g, now, earlier, current)
 		return
 	}
 	// No election was witnessed, so only a commit's own epoch can prove anything.
 	switch {
-	case leaderless:
-	case !watched || !current:
+	case p.read.epoch == snapshot.None:
+	case p.seen.epoch == snapshot.None || !current:
 		if earlier != nil {
 			p.claimByEpoch(g, position{earlier.Offset, earlier.Epoch}, unwatched)
 		}

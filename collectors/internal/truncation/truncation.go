@@ -53,8 +53,13 @@ type position struct {
 	epoch  int32
 }
 
-// PreviousCommits returns a group's commits on a topic as they were last read, and whether that was at the last poll.
-type PreviousCommits func(group string, topic *snapshot.Topic) (commits []snapshot.Commit, current bool)
+// History is the groups' commits as they were last read.
+type History interface {
+	// Previous returns a group's commits on a topic, and whether they were read at the last poll.
+	Previous(group string, topic *snapshot.Topic) (commits []snapshot.Commit, current bool)
+	// EachUnread visits the commits of the groups that this poll could not read.
+	EachUnread(c *snapshot.Cluster, visit func(group string, topic *snapshot.Topic, commits []snapshot.Commit))
+}
 
 // Begin readies the tracker for this poll's topics. A re-created topic starts afresh: its old log is gone, not cut.
 func (t *Tracker) Begin(topics []snapshot.Topic) {
@@ -86,12 +91,12 @@ func (t *Tracker) Observe(topic *snapshot.Topic, partition int32, end int64, epo
 }
 
 // Check asks the leaders about what has changed, and fills in each topic's cuts.
-func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Cluster, previous PreviousCommits) {
+func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Cluster, history History) {
 	if !report.Brokers[0].Versions.Has(kmsg.OffsetForLeaderEpoch, 3) {
 		report.Note(slog.LevelInfo, snapshot.Gap{What: "truncated logs", Why: "brokers tell clients where an epoch ends only from Kafka 2.3", Fix: "upgrade the brokers"})
 		return
 	}
-	t.gatherClaims(c, previous)
+	t.gatherClaims(c, history)
 	t.askLeaders(ctx, report, c.Topics)
 	t.conclude(report.Round, c.Topics)
 }

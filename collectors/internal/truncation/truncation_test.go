@@ -24,7 +24,24 @@ type step struct {
 	// recentFrom is the first offset written in the last hour.
 	recentFrom     int64
 	noCoordinator  bool
+	commitHidden   bool
 	minutesElapsed int64
+}
+
+// lastRead is the History of the one group.
+type lastRead struct {
+	commits []snapshot.Commit
+	current bool
+}
+
+func (h lastRead) Previous(string, *snapshot.Topic) ([]snapshot.Commit, bool) {
+	return h.commits, h.current
+}
+
+func (h lastRead) EachUnread(c *snapshot.Cluster, visit func(string, *snapshot.Topic, []snapshot.Commit)) {
+	if c.Groups == nil {
+		visit("g", &c.Topics[0], h.commits)
+	}
 }
 
 func play(steps ...step) snapshot.Topic {
@@ -38,6 +55,9 @@ func play(steps ...step) snapshot.Topic {
 		c := &snapshot.Cluster{Topics: []snapshot.Topic{{Name: "t", ID: snapshot.TopicID{s.topicID}, Partitions: make([]snapshot.Partition, 1)}}}
 		topic = &c.Topics[0]
 		commits := []snapshot.Commit{{Offset: s.commit.offset, Epoch: s.commit.epoch}}
+		if s.commitHidden {
+			commits[0] = snapshot.Commit{Offset: none, Epoch: none, Hidden: true}
+		}
 		if !s.noCoordinator {
 			c.Groups = []snapshot.Group{{ID: "g", Members: make([]snapshot.Member, s.members), Topics: []snapshot.GroupTopic{{Topic: topic, Commits: commits}}}}
 		}
@@ -46,7 +66,7 @@ func play(steps ...step) snapshot.Topic {
 		}
 		tracker.Begin(c.Topics)
 		tracker.Observe(topic, 0, s.end.offset, s.end.epoch)
-		tracker.gatherClaims(c, func(string, *snapshot.Topic) ([]snapshot.Commit, bool) { return previous, current })
+		tracker.gatherClaims(c, lastRead{previous, current})
 		p := &tracker.topics[0].partitions[0]
 		for epoch, needed := p.nextQuestion(); needed && s.epochEnds != nil; epoch, needed = p.nextQuestion() {
 			p.learn(epoch, s.epochEnds[epoch])
@@ -72,6 +92,12 @@ func TestCuts(t *testing.T) {
 		return step{end: position{end, 2}, commit: position{commit, epoch}, epochEnds: cutAt10, members: 1}
 	}
 	stopped := step{end: position{200, 2}, commit: position{80, 0}, minutesElapsed: 10}
+	noEpoch := func(end position, commit int64) step {
+		return step{end: end, commit: position{commit, none}, epochEnds: cutAt10}
+	}
+	away := step{end: position{60, 2}, epochEnds: cutAt10, noCoordinator: true}
+	hiddenOffline := step{end: position{none, none}, commitHidden: true}
+	byPosition := []snapshot.Reader{{Group: "g", Commit: 15}}
 	byEpoch := []snapshot.Reader{{Group: "g", Commit: 20, ByEpoch: true}}
 	for name, test := range map[string]struct {
 		steps   []step
@@ -98,9 +124,13 @@ func TestCuts(t *testing.T) {
 			[]step{{end: position{20, 0}, commit: position{15, none}}, {end: position{60, 2}, commit: position{15, none}, epochEnds: cutAt10}},
 			10, []snapshot.Reader{{Group: "g", Commit: 15}},
 		},
-		"no epoch, seen only after":   {[]step{{end: position{20, 0}, commit: position{5, none}}, {end: position{60, 2}, commit: position{40, none}, epochEnds: cutAt10}}, 10, nil},
-		"an epoch unknown to the log": {[]step{{end: position{5, 3}, commit: position{20, 1}, epochEnds: map[int32]int64{1: none}}}, 0, nil},
-		"a re-created topic":          {[]step{before, {end: position{3, 1}, commit: noCommit, epochEnds: map[int32]int64{0: 0}, topicID: 1}}, 0, nil},
+		"no epoch, coordinator away":   {[]step{noEpoch(before.end, 15), away, noEpoch(after.end, 60)}, 10, byPosition},
+		"no epoch, hidden offline":     {[]step{noEpoch(before.end, 15), hiddenOffline, hiddenOffline, noEpoch(after.end, 60)}, 10, byPosition},
+		"no epoch, away and behind":    {[]step{noEpoch(before.end, 5), away, noEpoch(after.end, 15), away}, 10, nil},
+		"no epoch, away and left over": {[]step{noEpoch(before.end, 900), away}, 10, nil},
+		"no epoch, seen only after":    {[]step{{end: position{20, 0}, commit: position{5, none}}, {end: position{60, 2}, commit: position{40, none}, epochEnds: cutAt10}}, 10, nil},
+		"an epoch unknown to the log":  {[]step{{end: position{5, 3}, commit: position{20, 1}, epochEnds: map[int32]int64{1: none}}}, 0, nil},
+		"a re-created topic":           {[]step{before, {end: position{3, 1}, commit: noCommit, epochEnds: map[int32]int64{0: 0}, topicID: 1}}, 0, nil},
 		"a commit from the old topic": {
 			[]step{{end: position{3, 0}, commit: position{20, 0}}, {end: position{3, 1}, commit: position{20, 0}, epochEnds: map[int32]int64{0: 3}}}, 0, nil,
 		},
