@@ -126,7 +126,7 @@ func (k *consumptionCollector) drainLog(report poll.Report, c *snapshot.Cluster,
 	if batch.LongLines > 0 {
 		report.Note(slog.LevelWarn, snapshot.Gap{
 			What: "some broker log lines", Why: fmt.Sprintf("they are longer than %d bytes", k.cfg.Limits.LogLineBytes),
-			Fix: "raise limits.log_line_bytes in the config file",
+			Fix: "raise --limit.log-line-bytes (limits.log_line_bytes in the config file)",
 		})
 	}
 	if batch.Dropped > 0 {

@@ -88,7 +88,7 @@ func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
 	c.Dropped[snapshot.SeriesLimit] = int64(dropped)
 	gap := snapshot.Gap{
 		What: "some metric families", Why: fmt.Sprintf("there are more than %d series; the least useful families are left out", w.cfg.Limits.Series),
-		Fix: "set --no-metrics.partitions, narrow the filters, or raise limits.series in the config file",
+		Fix: "set --no-metrics.partitions, narrow the filters, or raise --limit.series (limits.series in the config file)",
 	}
 	over := dropped > 0
 	if over {

@@ -121,7 +121,7 @@ func readFrame(r io.Reader, correlation int32, limit int) ([]byte, error) {
 		return nil, errNotKafka
 	}
 	if size > int64(limit) {
-		return nil, fmt.Errorf("%w of %d bytes: raise limits.reply_bytes in the config file", ErrTooLarge, limit)
+		return nil, fmt.Errorf("%w of %d bytes: raise --limit.reply-bytes (limits.reply_bytes in the config file)", ErrTooLarge, limit)
 	}
 	return readGrowing(r, int(size))
 }

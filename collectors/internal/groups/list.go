@@ -37,7 +37,7 @@ func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster, filter c
 		listing.Groups, listing.Dropped = keepBusiest(listing.Groups, limit), over
 		report.Note(slog.LevelWarn, snapshot.Gap{
 			What: "some groups", Why: fmt.Sprintf("there are more than %d; empty ones are left out first", limit),
-			Fix: "narrow --group.filter, or raise limits.groups in the config file",
+			Fix: "narrow --group.filter, or raise --limit.groups (limits.groups in the config file)",
 		})
 	}
 	listed := len(listing.Groups)
