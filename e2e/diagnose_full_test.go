@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,14 +14,6 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
-
-// runPrintedCommand has a real shell split a finding's command, and gives the words to Kafka's own tool.
-func runPrintedCommand(t *testing.T, c *lab.Cluster, command string) string {
-	t.Helper()
-	split := try(exec.CommandContext(t.Context(), "bash", "-c", `printf '%s\0' `+command).Output())(t)
-	words := strings.Split(strings.TrimSuffix(string(split), "\x00"), "\x00")
-	return try(c.Tool(t.Context(), strings.TrimSuffix(strings.TrimPrefix(words[0], "kafka-"), ".sh"), words[1:]...))(t)
-}
 
 func TestDiagnoseTruncation(t *testing.T) {
 	c := threeBrokers(t)

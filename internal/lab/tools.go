@@ -38,6 +38,7 @@ func (d distribution) toolClass(name string) (string, error) {
 	const tools = "org.apache.kafka.tools."
 	classes := map[string]string{
 		"acls":                tools + "AclCommand",
+		"broker-api-versions": tools + "BrokerApiVersionsCommand",
 		"configs":             tools + "ConfigCommand",
 		"consumer-groups":     tools + "consumer.group.ConsumerGroupCommand",
 		"delete-records":      tools + "DeleteRecordsCommand",
@@ -45,6 +46,7 @@ func (d distribution) toolClass(name string) (string, error) {
 		"get-offsets":         tools + "GetOffsetShell",
 		"groups":              tools + "GroupsCommand",
 		"leader-election":     tools + "LeaderElectionCommand",
+		"log-dirs":            tools + "LogDirsCommand",
 		"metadata-quorum":     tools + "MetadataQuorumCommand",
 		"reassign-partitions": tools + "reassign.ReassignPartitionsCommand",
 		"share-groups":        tools + "consumer.group.ShareGroupCommand",
