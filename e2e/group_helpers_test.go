@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
@@ -36,6 +38,17 @@ func groupAdmin(t testing.TB, c *lab.Cluster) *kadm.Client {
 	client := try(c.Client())(t)
 	t.Cleanup(client.Close)
 	return kadm.NewClient(client)
+}
+
+// joinClassicGroup sends a JoinGroup until it is admitted: the first may only learn a member id.
+func joinClassicGroup(t *testing.T, coordinator *lab.Node, join *kmsg.JoinGroupRequest) (joined *kmsg.JoinGroupResponse) {
+	t.Helper()
+	eventually(t, "a place in "+join.Group, func() error {
+		joined = try(join.RequestWith(t.Context(), coordinator))(t)
+		join.MemberID = joined.MemberID
+		return kerr.ErrorForCode(joined.ErrorCode)
+	})
+	return joined
 }
 
 // toolRows reads the fixed-width table that a Kafka tool prints about a group, as cells by heading.

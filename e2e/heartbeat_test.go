@@ -114,11 +114,7 @@ func TestGroupErrorsOfMisplacedRequestsAreCountedExactly(t *testing.T) {
 	join.Group, join.InstanceID, join.ProtocolType = classic, kmsg.StringPtr("instance"), "consumer"
 	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = 60_000, 60_000
 	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: new(kmsg.ConsumerMemberMetadata).AppendTo(nil)}}
-	var joined *kmsg.JoinGroupResponse
-	eventually(t, "a place in "+classic, func() error {
-		joined = try(join.RequestWith(ctx, coordinator))(t)
-		return kerr.ErrorForCode(joined.ErrorCode)
-	})
+	joined := joinClassicGroup(t, coordinator, join)
 
 	impostor := &kmsg.HeartbeatRequest{Group: classic, InstanceID: join.InstanceID, MemberID: "impostor", Generation: joined.Generation}
 	commit := &kmsg.OffsetCommitRequest{Group: classic, MemberID: joined.MemberID, Generation: joined.Generation, Topics: []kmsg.OffsetCommitRequestTopic{{
