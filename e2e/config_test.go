@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/collectors"
@@ -68,6 +69,8 @@ func TestConfigReload(t *testing.T) {
 	m.expectAbsent("kafka_up", "kafka_cluster", "removed")
 	m.expect(1, recreations, "kafka_cluster", "kept")
 
+	const loadedAt = "epochwatch_config_last_reload_success_timestamp_seconds"
+	lastGood := m.value(loadedAt)
 	for name, broken := range map[string]string{
 		"pol_interval":         kept + "  - {name: x, pol_interval: 1s}\n",
 		"second YAML document": kept + "---\n" + kept,
@@ -81,15 +84,20 @@ func TestConfigReload(t *testing.T) {
 		m = d.waitPolls(1, "kafka_cluster", "added")
 		m.expect(3, "kafka_up")
 		m.expect(0, succeeded)
+		m.expect(lastGood, loadedAt)
 	}
 
 	authtest.Write(t, file, kept)
+	asked := time.Now()
 	if status := reload(); status != http.StatusOK {
 		t.Errorf("reloading a good file gives status %d", status)
 	}
 	m = d.waitPolls(1, "kafka_cluster", "kept")
 	m.expect(1, "kafka_up")
 	m.expect(1, succeeded)
+	if got := int64(m.value(loadedAt)); got < asked.Unix() || got > time.Now().Unix() {
+		t.Errorf("%s is %d after a reload at %d", loadedAt, got, asked.Unix())
+	}
 	m.expect(1, recreations, "kafka_cluster", "kept")
 }
 
