@@ -54,11 +54,14 @@ func knownLines() []known {
 		{rdkafka + "Fetch failed: Broker: The fetch session epoch is invalid", invalidSessionEpoch, ""},
 		{reset("null", idA), topicIDFromNull, "topic orders, id null to " + idA},
 		{reset(idA, idB), topicIDChanged, "topic orders, id " + idA + " to " + idB},
+		{rdkafka + "Topic orders changed id from AAAAAAAAAAAAAAAAAAAAAA to " + idA, topicIDFromNull, "topic orders, id null to " + idA},
+		{rdkafka + "Topic orders changed id from " + idA + " to PlnrjMKIRhmewOOZ0/ZY+g", topicIDChanged, "topic orders, id " + idA + " to PlnrjMKIRhmewOOZ0_ZY-g"},
 		{"Resetting the last seen epoch of partition my-topic-2-10", topicIDCutOff, "topic my-topic-2"},
 		{fenced, fencedLeaderEpoch, "group shop, partition orders-0"},
 		{consumer + "Attempt to fetch offsets for partition orders-1 failed due to FENCED_LEADER_EPOCH, retrying.", fencedLeaderEpoch, "group shop, partition orders-1"},
 		{"[ReplicaFetcher replicaId=1, leaderId=3, fetcherId=0] Partition orders-4 has an older epoch (6) than the current leader.", fencedLeaderEpoch, "broker 3, partition orders-4"},
 		{rdkafka + "orders [3]: Fetch backoff for 500ms: Broker: Leader epoch is older than broker epoch", fencedLeaderEpoch, "partition orders-3"},
+		{rdkafka + "k:9092/3: orders [0]: Fetch failed at offset 60 (leader epoch 2): FENCED_LEADER_EPOCH", fencedLeaderEpoch, "partition orders-0"},
 		{rdkafka + "Broker: Leader epoch is newer than broker epoch", unknownLeaderEpoch, ""},
 		{consumer + "Received unknown leader epoch error in fetch for partition orders-0.", unknownLeaderEpoch, "group shop, partition orders-0"},
 		{"Got metadata for an older epoch 0 (current is 7) for partition orders-0, not updating", olderMetadata, "partition orders-0"},
@@ -75,6 +78,8 @@ func knownLines() []known {
 		{"[Group shop] Member " + member + " has left group through explicit `LeaveGroup` request; client reason: the consumer is being closed", memberLeft, "group shop"},
 		{"Group shop removed dynamic members who haven't joined: [" + member + "]", rebalanceTimeout, "group shop"},
 		{consumer + "Attempt to heartbeat with Generation{generationId=3} and group instance id Optional.empty failed due to UNKNOWN_MEMBER_ID, resetting generation", expelled, "group shop"},
+		{rdkafka + "ConsumerGroupHeartbeat failed due to: Broker: Unknown member: will rejoin the group", expelled, ""},
+		{rdkafka + `Group "shop": current assignment of 1 partition(s) lost: member fenced - rejoining: revoking incremental assignment`, expelled, "group shop"},
 		{consumer + "ConsumerGroupHeartbeat failed for member Zm9v because epoch 4 is fenced.", fencedMemberEpoch, "group shop"},
 		{consumer + "Truncation detected for partition orders-0 at offset FetchPosition{offset=20}, resetting offset", truncated, "group shop, partition orders-0"},
 	}
@@ -103,6 +108,7 @@ func TestNearMissesAreNotRecognised(t *testing.T) {
 		"Share session error for 81: expected epoch 4, but got 9 instead",
 		"\tsession.timeout.ms = 45000",
 		"Client session timed out, have not heard from server in 18000ms", // ZooKeeper's
+		"User alice changed id from 7 to 8",
 		"Producer attempted to produce with an old epoch.",
 	} {
 		if out := explain(t, Options{Line: line}); !strings.HasPrefix(out, "NOT RECOGNISED") || !strings.Contains(out, "not recognised") {

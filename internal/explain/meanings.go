@@ -67,9 +67,9 @@ func (k kind) meaning() meaning {
 		topicIDFromNull: {
 			title: "Resetting the last seen epoch, from no topic id", harm: usuallyHarmless,
 			why: "The client had no id for the topic and has now learnt it. Java clients before 3.5 log this on first sight of each partition, " +
-				"later ones when an idle topic returns to their metadata. Nothing changed on a broker. " +
+				"later ones when an idle topic returns to their metadata, and librdkafka when debugging. Nothing changed on a broker. " +
 				"The line alone does not rule out a re-creation: a client that saw the deletion logs null too.",
-			action: "Ignore it if the new id is the same on every line. To be rid of it, upgrade the client, " +
+			action: "Ignore it if the new id is the same on every line. To be rid of it in Java, upgrade the client, " +
 				"or set the logger org.apache.kafka.clients.Metadata to WARN.",
 			avoid: neverEditEpochs,
 		},

@@ -56,7 +56,7 @@ func wordings() []wording {
 		{fencedMemberEpoch, []string{"FENCED_MEMBER_EPOCH", "FencedMemberEpoch", "member epoch is fenced"}},
 		{expelled, []string{
 			"UNKNOWN_MEMBER_ID", "UnknownMemberId", "coordinator is not aware of this member", "Broker: Unknown member",
-			"consumer is not part of an active group", "failed with unknown member ID",
+			"consumer is not part of an active group", "failed with unknown member ID", "member fenced - rejoining",
 		}},
 	}
 }
@@ -65,7 +65,7 @@ func wordings() []wording {
 type recogniser struct {
 	wordings                 []wording
 	broker, group, partition []*regexp.Regexp
-	topicIDs                 *regexp.Regexp
+	topicIDs, librdkafkaIDs  *regexp.Regexp
 	replay, fencedMember     *regexp.Regexp
 }
 
@@ -82,15 +82,16 @@ func newRecogniser() *recogniser {
 		group: compile(
 			`groupId=(.+?)\](?:[ :]|$)`,
 			`rebalance group (.+?) in state `,
-			`Group "(.+?)"`,
+			`Group \\?"(.+?)\\?"`, // JSON layouts escape the quotes
 		),
 		partition: compile(
 			`[Pp]artitions? \[?`+topic+`-(\d+)\b`,
 			topic+` \[(\d+)\]:? `,
 		),
-		topicIDs:     regexp.MustCompile(`topicId changed from ([\w-]{1,40}) to ([\w-]{1,40})`),
-		replay:       regexp.MustCompile(`(?:Session error for \d+:|Incremental fetch session \d+) expected epoch`),
-		fencedMember: regexp.MustCompile(`failed for member .* because epoch \d+ is fenced`),
+		topicIDs:      regexp.MustCompile(`topicId changed from ([\w-]{1,40}) to ([\w-]{1,40})`),
+		librdkafkaIDs: regexp.MustCompile(`Topic ` + topic + ` changed id from ([\w+/]{22}) to ([\w+/]{22})`),
+		replay:        regexp.MustCompile(`(?:Session error for \d+:|Incremental fetch session \d+) expected epoch`),
+		fencedMember:  regexp.MustCompile(`failed for member .* because epoch \d+ is fenced`),
 	}
 }
 
@@ -114,10 +115,7 @@ func (r *recogniser) recognise(line string) (kind, subject, bool) {
 	switch k {
 	case sessionNotFound, invalidSessionEpoch, staleController:
 	case topicIDChanged:
-		s = subject{broker: snapshot.None, partition: snapshot.None, topic: firstMatch(r.partition, line)[1]}
-		if ids := r.topicIDs.FindStringSubmatch(line); ids != nil {
-			s.oldID, s.newID = ids[1], ids[2]
-		}
+		s = r.changedTopic(line)
 		switch s.oldID {
 		case "":
 			k = topicIDCutOff
@@ -131,6 +129,19 @@ func (r *recogniser) recognise(line string) (kind, subject, bool) {
 		s.group = group
 	}
 	return k, s, true
+}
+
+// changedTopic returns the topic and its ids, spelt as Kafka's tools spell them.
+func (r *recogniser) changedTopic(line string) subject {
+	s := subject{broker: snapshot.None, partition: snapshot.None, topic: firstMatch(r.partition, line)[1]}
+	if ids := r.topicIDs.FindStringSubmatch(line); ids != nil {
+		s.oldID, s.newID = ids[1], ids[2]
+	} else if ids := r.librdkafkaIDs.FindStringSubmatch(line); ids != nil {
+		// librdkafka writes standard base64, and zeros for no id.
+		respell := strings.NewReplacer("AAAAAAAAAAAAAAAAAAAAAA", "null", "+", "-", "/", "_")
+		s.topic, s.oldID, s.newID = ids[1], respell.Replace(ids[2]), respell.Replace(ids[3])
+	}
+	return s
 }
 
 // departure recognises the coordinator's own lines.
@@ -167,6 +178,8 @@ func (r *recogniser) classify(line string) (kind, bool) {
 		return invalidSessionEpoch, true
 	case strings.Contains(line, "is fenced") && r.fencedMember.MatchString(line):
 		return fencedMemberEpoch, true
+	case strings.Contains(line, " changed id from ") && r.librdkafkaIDs.MatchString(line):
+		return topicIDChanged, true
 	}
 	return 0, false
 }
