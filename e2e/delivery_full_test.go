@@ -5,6 +5,10 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -14,6 +18,16 @@ import (
 	"github.com/epochwatch/epochwatch/internal/auth/authtest"
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
+
+func awaitSpike(t *testing.T, hook *lab.Webhook, status string) {
+	t.Helper()
+	eventually(t, spikeAlert+" to be "+status, func() error {
+		if len(hook.Find(spikeAlert, status)) == 0 {
+			return errors.New("the webhook has not heard of it")
+		}
+		return nil
+	})
+}
 
 func TestDeliveryToSeveralAlertmanagersOneBehindTLSAndAPassword(t *testing.T) {
 	c := singleNode(t)
@@ -31,19 +45,10 @@ func TestDeliveryToSeveralAlertmanagersOneBehindTLSAndAPassword(t *testing.T) {
     - {url: %q, username: operator, password_file: %q, tls: {ca_file: %q}}
     - {url: %q}
 `, quickSpike, guardedURL, passwordFile, ca.File, open.URL)))...)
-	hears := func(hook *lab.Webhook, status string) {
-		t.Helper()
-		eventually(t, spikeAlert+" to be "+status, func() error {
-			if len(hook.Find(spikeAlert, status)) == 0 {
-				return errors.New("the webhook has not heard of it")
-			}
-			return nil
-		})
-	}
 
 	// The refusal of one holds up no other.
 	spike := sustainSessionErrors(t, c)
-	hears(openHook, "firing")
+	awaitSpike(t, openHook, "firing")
 	d.waitLog("Cannot deliver alerts", "401")
 	m := d.waitValue(1, "epochwatch_alertmanager_up", "alertmanager", open.URL)
 	m.expect(0, "epochwatch_alertmanager_errors_total", "alertmanager", open.URL)
@@ -51,11 +56,40 @@ func TestDeliveryToSeveralAlertmanagersOneBehindTLSAndAPassword(t *testing.T) {
 	m.expect(0, "epochwatch_alertmanager_alerts_sent_total", "alertmanager", guardedURL)
 
 	authtest.Write(t, passwordFile, rightPassword+"\n")
-	hears(guardedHook, "firing")
+	awaitSpike(t, guardedHook, "firing")
 	must(t, spike.Stop())
-	hears(openHook, "resolved")
-	hears(guardedHook, "resolved")
+	awaitSpike(t, openHook, "resolved")
+	awaitSpike(t, guardedHook, "resolved")
 	d.waitValue(2, "epochwatch_alertmanager_up").expect(0, "epochwatch_alertmanager_alerts_dropped_total")
+	expectNoSecret(t, d)
+}
+
+// Alertmanager knows no bearer tokens, so teams put a gateway in front of it.
+func TestDeliveryThroughAGatewayThatWantsAToken(t *testing.T) {
+	c, hook := singleNode(t), startWebhook(t)
+	alertmanager := startAlertmanager(t, lab.AlertmanagerOptions{WebhookURL: hook.URL})
+	forward := http.StripPrefix("/team", httputil.NewSingleHostReverseProxy(try(url.Parse(alertmanager.URL))(t)))
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+rightPassword {
+			http.Error(w, "unknown token", http.StatusUnauthorized)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(gateway.Close)
+	tokenFile := tempFile(t, "token", wrongPassword+"\n")
+	d := watch(t, c, append(jmxFlags(c), "--config.file="+tempFile(t, "epochwatch.yml", fmt.Sprintf(`alerting:
+  resend_interval: 1s
+  rules: {%s}
+  alertmanagers: [{url: %q, bearer_token_file: %q}]
+`, quickSpike, gateway.URL+"/team", tokenFile)))...)
+
+	spike := sustainSessionErrors(t, c)
+	d.waitLog("Cannot deliver alerts", "401")
+	authtest.Write(t, tokenFile, rightPassword+"\n")
+	awaitSpike(t, hook, "firing")
+	must(t, spike.Stop())
+	awaitSpike(t, hook, "resolved")
 	expectNoSecret(t, d)
 }
 
