@@ -144,3 +144,15 @@ func TestJMXCountsEveryGroupProtocol(t *testing.T) {
 		member.Kill()
 	}
 }
+
+func TestJMXPortThatNeverAnswersShowsInItsCollectorsDuration(t *testing.T) {
+	const duration, timeoutSeconds = "epochwatch_collector_duration_seconds", 5.0
+	started := time.Now()
+	d := startDaemon(t, kafkaServerFlag(singleNode(t)), "--broker.metrics=jmx://"+muteBroker(t), fmt.Sprintf("--poll.timeout=%gs", timeoutSeconds))
+	m := d.waitAtLeast(timeoutSeconds/2, duration, "collector", "broker-metrics")
+	m.expect(0, brokerMetricsUp, "broker", "1")
+	waited, answered := m.value(duration, "collector", "broker-metrics"), m.value(duration, "collector", "metadata")
+	if answered <= 0 || answered >= waited || waited > time.Since(started).Seconds() {
+		t.Errorf("after %s, metadata took %v s and the mute port %v s", time.Since(started), answered, waited)
+	}
+}
