@@ -21,8 +21,9 @@ func runPrintedCommand(t *testing.T, c *lab.Cluster, command string) string {
 	split := try(exec.CommandContext(t.Context(), "bash", "-c", `printf '%s\0' `+command).Output())(t)
 	words := strings.Split(strings.TrimSuffix(string(split), "\x00"), "\x00")
 	output := try(c.Tool(t.Context(), strings.TrimSuffix(strings.TrimPrefix(words[0], "kafka-"), ".sh"), words[1:]...))(t)
-	// The tools exit with 0 after many of their failures.
-	if regexp.MustCompile(`(?m)^Error|Exception|deprecated`).MatchString(output) {
+	// The tools exit with 0 after many of their failures. The streams tool also calls an empty group an error, and then describes it.
+	emptyGroup := regexp.MustCompile(`(?m)^Error: Streams group '.*' has no active members\.$`)
+	if regexp.MustCompile(`(?m)^Error|Exception|deprecated`).MatchString(emptyGroup.ReplaceAllString(output, "")) {
 		t.Errorf("%s complains:\n%s", command, output)
 	}
 	return output
