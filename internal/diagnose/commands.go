@@ -23,16 +23,16 @@ func (e *exam) groupTool(id string) groupTool {
 	return groupTool{"kafka-consumer-groups.sh", "--topic", ""}
 }
 
+func (e *exam) describeCommand(id string, view ...string) string {
+	return e.tool(e.groupTool(id).name, append([]string{"--describe", "--group", id}, view...)...)
+}
+
 func (e *exam) describeGroup(id string) string {
 	// The streams tool lists only the partitions that a member holds, so for an empty group it would print nothing.
 	if g := e.c.Group(id); g != nil && g.Type == snapshot.Streams && len(g.Members) == 0 {
-		return e.tool(e.groupTool(id).name, "--describe", "--group", id, "--state")
+		return e.describeCommand(id, "--state")
 	}
-	return e.tool(e.groupTool(id).name, "--describe", "--group", id)
-}
-
-func (e *exam) describeMembers(id string) string {
-	return e.tool(e.groupTool(id).name, "--describe", "--group", id, "--members")
+	return e.describeCommand(id)
 }
 
 // previewReset gives a finding the dry run of a reset. Call it once the action is set.

@@ -51,7 +51,7 @@ func (e *exam) describeDepartures(f *Finding, gone []*snapshot.Event, x exodus) 
 	}
 	if g := e.c.Group(gone[0].Group); g != nil && len(f.Affected.Groups) == 1 {
 		f.Evidence = append(f.Evidence, groupFact(g), protocolFact(g))
-		f.Command = e.describeMembers(g.ID)
+		f.Command = e.describeCommand(g.ID, "--members")
 	}
 }
 
