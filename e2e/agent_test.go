@@ -48,7 +48,7 @@ rules:
 var mbeanFamilies = []string{
 	"kafka_fetch_sessions", "kafka_fetch_session_cached_partitions", "kafka_fetch_session_evictions_total",
 	"kafka_fetch_requests_total", "kafka_fetch_session_errors_total", "kafka_epoch_errors_total",
-	"kafka_broker_group_heartbeats_total", "kafka_broker_group_errors_total", "kafka_broker_group_rebalances_total",
+	"kafka_broker_group_heartbeats_total", groupErrorsMetric, "kafka_broker_group_rebalances_total",
 	"kafka_broker_controller_epoch",
 }
 
@@ -95,7 +95,7 @@ func TestJavaAgent(t *testing.T) {
 	reference.expect(3, "kafka_fetch_session_errors_total", "error", "INVALID_FETCH_SESSION_EPOCH")
 	reference.expect(5, "kafka_epoch_errors_total", "error", "UNKNOWN_LEADER_EPOCH")
 	reference.expect(2, "kafka_fetch_session_evictions_total")
-	reference.expect(4, "kafka_broker_group_errors_total", "error", "UNKNOWN_MEMBER_ID")
+	reference.expect(4, groupErrorsMetric, "error", "UNKNOWN_MEMBER_ID")
 	for _, name := range mbeanFamilies {
 		if reference.value(name) == 0 {
 			t.Errorf("%s is 0, so an equal value would prove little", name)

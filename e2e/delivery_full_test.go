@@ -19,6 +19,17 @@ import (
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
 
+// watchAndDeliver starts a daemon that sends the spike alert to each Alertmanager, given as a YAML mapping.
+func watchAndDeliver(t *testing.T, c *lab.Cluster, alertmanagers ...string) *daemon {
+	t.Helper()
+	file := tempFile(t, "epochwatch.yml", fmt.Sprintf(`alerting:
+  resend_interval: 1s
+  rules: {%s}
+  alertmanagers: [%s]
+`, quickSpike, strings.Join(alertmanagers, ", ")))
+	return watch(t, c, append(jmxFlags(c), "--config.file="+file)...)
+}
+
 func awaitSpike(t *testing.T, hook *lab.Webhook, status string) {
 	t.Helper()
 	eventually(t, spikeAlert+" to be "+status, func() error {
@@ -38,13 +49,9 @@ func TestDeliveryToSeveralAlertmanagersOneBehindTLSAndAPassword(t *testing.T) {
 	guarded := startAlertmanager(t, lab.AlertmanagerOptions{WebhookURL: guardedHook.URL, Args: []string{"--web.config.file=" + tempFile(t, "web.yml", fmt.Sprintf(
 		"tls_server_config: {cert_file: %q, key_file: %q}\nbasic_auth_users: {operator: %q}\n", id.CertFile, id.KeyFile, hash))}})
 	guardedURL, passwordFile := "https://"+guarded.Addr, tempFile(t, "password", wrongPassword+"\n")
-	d := watch(t, c, append(jmxFlags(c), "--config.file="+tempFile(t, "epochwatch.yml", fmt.Sprintf(`alerting:
-  resend_interval: 1s
-  rules: {%s}
-  alertmanagers:
-    - {url: %q, username: operator, password_file: %q, tls: {ca_file: %q}}
-    - {url: %q}
-`, quickSpike, guardedURL, passwordFile, ca.File, open.URL)))...)
+	d := watchAndDeliver(t, c,
+		fmt.Sprintf("{url: %q, username: operator, password_file: %q, tls: {ca_file: %q}}", guardedURL, passwordFile, ca.File),
+		fmt.Sprintf("{url: %q}", open.URL))
 
 	// The refusal of one holds up no other.
 	spike := sustainSessionErrors(t, c)
@@ -78,11 +85,7 @@ func TestDeliveryThroughAGatewayThatWantsAToken(t *testing.T) {
 	}))
 	t.Cleanup(gateway.Close)
 	tokenFile := tempFile(t, "token", wrongPassword+"\n")
-	d := watch(t, c, append(jmxFlags(c), "--config.file="+tempFile(t, "epochwatch.yml", fmt.Sprintf(`alerting:
-  resend_interval: 1s
-  rules: {%s}
-  alertmanagers: [{url: %q, bearer_token_file: %q}]
-`, quickSpike, gateway.URL+"/team", tokenFile)))...)
+	d := watchAndDeliver(t, c, fmt.Sprintf("{url: %q, bearer_token_file: %q}", gateway.URL+"/team", tokenFile))
 
 	spike := sustainSessionErrors(t, c)
 	d.waitLog("Cannot deliver alerts", "401")

@@ -12,6 +12,8 @@ import (
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
 
+const groupErrorsMetric = "kafka_broker_group_errors_total"
+
 func TestHeartbeatRates(t *testing.T) {
 	c := singleNode(t)
 	const consumers, perSecond = 3, 2.0 // the lab's interval is 500 ms
@@ -92,12 +94,11 @@ func TestHeartbeatErrorsAndRebalancesAreCountedExactly(t *testing.T) {
 		t.Helper()
 		after.expect(before.value(name, labels...)+by, name, labels...)
 	}
-	const groupErrors = "kafka_broker_group_errors_total"
-	expectRise(7, groupErrors, "request", "Heartbeat", "error", "UNKNOWN_MEMBER_ID")
-	expectRise(3, groupErrors, "request", "Heartbeat", "error", "ILLEGAL_GENERATION")
-	expectRise(2, groupErrors, "request", "ConsumerGroupHeartbeat", "error", "FENCED_MEMBER_EPOCH")
-	expectRise(1, groupErrors, "request", "ConsumerGroupHeartbeat", "error", "UNKNOWN_MEMBER_ID")
-	expectRise(0, groupErrors, "error", "FENCED_INSTANCE_ID")
+	expectRise(7, groupErrorsMetric, "request", "Heartbeat", "error", "UNKNOWN_MEMBER_ID")
+	expectRise(3, groupErrorsMetric, "request", "Heartbeat", "error", "ILLEGAL_GENERATION")
+	expectRise(2, groupErrorsMetric, "request", "ConsumerGroupHeartbeat", "error", "FENCED_MEMBER_EPOCH")
+	expectRise(1, groupErrorsMetric, "request", "ConsumerGroupHeartbeat", "error", "UNKNOWN_MEMBER_ID")
+	expectRise(0, groupErrorsMetric, "error", "FENCED_INSTANCE_ID")
 	expectRise(10, "kafka_broker_group_heartbeats_total", "request", "Heartbeat")
 	expectRise(5, "kafka_broker_group_rebalances_total", "protocol", "classic")
 }
@@ -121,7 +122,7 @@ func TestGroupErrorsOfMisplacedRequestsAreCountedExactly(t *testing.T) {
 		Topic: topic, TopicID: try(c.Partition(ctx, topic, 0))(t).TopicID, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{LeaderEpoch: -1}},
 	}}}
 	staleFetch := &kmsg.OffsetFetchRequest{Groups: []kmsg.OffsetFetchRequestGroup{{Group: modern, MemberID: kmsg.StringPtr("member"), MemberEpoch: 99}}}
-	expectErrorsCounted(t, watch(t, c, jmxFlags(c)...), "kafka_broker_group_errors_total", []refusal{
+	expectErrorsCounted(t, watch(t, c, jmxFlags(c)...), groupErrorsMetric, []refusal{
 		{coordinator, impostor, kerr.FencedInstanceID, 2},
 		{bystander, impostor, kerr.NotCoordinator, 3},
 		{coordinator, commit, kerr.RebalanceInProgress, 4},

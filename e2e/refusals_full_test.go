@@ -14,8 +14,6 @@ import (
 	"github.com/epochwatch/epochwatch/internal/lab"
 )
 
-const groupErrorsMetric = "kafka_broker_group_errors_total"
-
 func TestRefusalOfASecondStaticMemberIsCountedExactly(t *testing.T) {
 	c := singleNode(t)
 	group, topic := uniqueName("group"), newTopic(t, c)
