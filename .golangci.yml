@@ -28,7 +28,7 @@ linters:
             - {pkg: github.com/twmb/franz-go/pkg/kgo, desc: the product speaks Kafka through internal/kafka}
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: the product speaks Kafka through internal/kafka}
             - {pkg: github.com/twmb/franz-go/pkg/kfake, desc: fakes are for tests}
-            - {pkg: github.com/epochwatch/epochwatch/internal/lab, desc: the lab is never linked into epochwatch}
+            - {pkg: github.com/epochwatch/epochwatch/lab, desc: the lab is never linked into epochwatch}
   exclusions:
     presets: [std-error-handling]
 issues:

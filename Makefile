@@ -1,28 +1,34 @@
-.PHONY: build demo test test-full lint generate bench dist tools
+.PHONY: build demo lab test test-full lint generate bench dist tools
 
 # The binary is static wherever it is built.
 build: tools
 	CGO_ENABLED=0 go build -o bin/epochwatch ./cmd/epochwatch
 
 # Under "go run", Ctrl-C would end in an error although the lab stops cleanly.
-demo: build
-	go build -o bin/lab ./cmd/lab
+demo: build lab
 	bin/lab demo --epochwatch=bin/epochwatch
 
-# The unit tests finish first, so that they do not compete with a Kafka cluster for the CPU.
-test: tools
-	go run ./cmd/lab install
-	go test $$(go list ./... | grep -v /e2e)
-	go test -count=1 -timeout 30m ./e2e
+lab: tools
+	go -C lab build -o ../bin/lab ./cmd/lab
 
-test-full: tools
-	go run ./cmd/lab install
-	go test -race $$(go list ./... | grep -v /e2e)
-	go test -count=1 -timeout 90m -tags full ./e2e
+# The unit tests and stories finish first, so that they do not compete with a Kafka cluster for the CPU.
+test: lab
+	bin/lab install
+	go test ./...
+	cd lab && go test $$(go list ./... | grep -v /e2e)
+	go -C lab test -count=1 -timeout 30m ./e2e
+
+test-full: lab
+	bin/lab install
+	go test -race ./...
+	cd lab && go test -race -timeout 60m $$(go list ./... | grep -v /e2e)
+	go -C lab test -count=1 -timeout 90m -tags full ./e2e
 
 lint: tools
 	golangci-lint run ./...
-	go vet -tags full ./...
+	go vet ./...
+	cd lab && golangci-lint run ./...
+	go -C lab vet -tags full ./...
 
 generate: build
 	bin/epochwatch generate rules --out=deploy/prometheus
@@ -31,7 +37,8 @@ generate: build
 	go test ./exporter ./alerts -run IsCurrent\|AreCurrent -update
 
 bench: tools
-	go run ./cmd/bench $(SCENARIOS)
+	go -C lab build -o ../bin/bench ./cmd/bench
+	bin/bench $(SCENARIOS)
 
 dist: tools
 	scripts/dist.sh

@@ -41,9 +41,9 @@ copy_docs() {
 	mkdir -p "$1"
 	(cd "$root" && cp -RL LICENSE README.md docs deploy "$1")
 	rm -r "$1/deploy/debian"
-	mkdir -p "$1/alerts" "$1/internal/bench"
+	mkdir -p "$1/alerts" "$1/lab/bench"
 	cp -R "$root/alerts/runbooks" "$1/alerts"
-	cp "$root/internal/bench/agent.yml" "$1/internal/bench"
+	cp "$root/lab/bench/agent.yml" "$1/lab/bench"
 }
 
 build_archive() {

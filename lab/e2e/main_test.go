@@ -1,0 +1,44 @@
+// Package e2e tests the built epochwatch binary against real Kafka, Prometheus and Alertmanager.
+// Under -short the tests that need more than Go are left out. Slow ones carry the build tag "full".
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/epochwatch/epochwatch/lab"
+)
+
+// suite is what the tests share. They run one after another, so it needs no lock.
+var suite struct {
+	// binary builds epochwatch when a test first needs it.
+	binary  func() (string, error)
+	cluster *lab.Cluster
+	// shared is the shape of cluster while tests may reuse it, and otherwise empty.
+	shared lab.Shape
+}
+
+func TestMain(m *testing.M) {
+	dir, remove, err := lab.TempDir()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer remove()
+	defer stopCluster()
+	suite.binary = sync.OnceValues(func() (string, error) { return buildBinary(dir) })
+	m.Run()
+}
+
+// buildBinary builds epochwatch as it is released, unless $EPOCHWATCH_BIN names one to test.
+func buildBinary(dir string) (string, error) {
+	if path := os.Getenv("EPOCHWATCH_BIN"); path != "" {
+		return filepath.Abs(path)
+	}
+	path := filepath.Join(dir, "epochwatch")
+	return path, lab.BuildEpochwatch(context.Background(), path)
+}

@@ -1,0 +1,174 @@
+//go:build full
+
+package e2e
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const helmChart = "../../deploy/helm/epochwatch"
+
+// helmObject has the fields that the tests read, of every kind of object.
+type helmObject struct {
+	Kind     string
+	Metadata helmMetadata
+	Data     map[string]string
+	Spec     struct {
+		Replicas int
+		JobLabel string `yaml:"jobLabel"`
+		Groups   []map[string]any
+		Template struct {
+			Metadata helmMetadata
+			Spec     struct {
+				Containers []struct {
+					Args   []string
+					Mounts []struct {
+						Name string
+						Path string `yaml:"mountPath"`
+					} `yaml:"volumeMounts"`
+				}
+				Volumes []struct {
+					Name   string
+					Secret struct {
+						Name string `yaml:"secretName"`
+					}
+				}
+			}
+		}
+	}
+}
+
+type helmMetadata struct{ Labels map[string]string }
+
+// helmTemplate lints and renders the chart, and returns its objects by kind.
+func helmTemplate(t *testing.T, args ...string) map[string][]helmObject {
+	t.Helper()
+	mustPackagingTool(t, "helm", append([]string{"lint", "--strict", helmChart}, args...)...)
+	decoder := yaml.NewDecoder(strings.NewReader(mustPackagingTool(t, "helm", append([]string{"template", "prod", helmChart}, args...)...)))
+	objects := map[string][]helmObject{}
+	for {
+		var object helmObject
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return objects
+		}
+		must(t, err)
+		objects[object.Kind] = append(objects[object.Kind], object)
+	}
+}
+
+// expectPodStarts lays out the pod's volumes in a folder, and has epochwatch check the pod's arguments against them.
+func expectPodStarts(t *testing.T, objects map[string][]helmObject, secrets map[string]map[string]string) {
+	t.Helper()
+	root := t.TempDir()
+	relocate := strings.NewReplacer("/etc/epochwatch/", root+"/etc/epochwatch/").Replace
+	pod := objects["Deployment"][0].Spec.Template.Spec
+	volumes := map[string]map[string]string{}
+	for _, volume := range pod.Volumes {
+		if volume.Secret.Name != "" {
+			volumes[volume.Name] = secrets[volume.Secret.Name]
+			continue
+		}
+		for _, configMap := range objects["ConfigMap"] {
+			if configMap.Data["epochwatch.yml"] != "" {
+				volumes[volume.Name] = configMap.Data
+			}
+		}
+	}
+	for _, mount := range pod.Containers[0].Mounts {
+		must(t, os.MkdirAll(root+mount.Path, 0o700))
+		for name, content := range volumes[mount.Name] {
+			must(t, os.WriteFile(filepath.Join(root, mount.Path, name), []byte(relocate(content)), 0o600))
+		}
+	}
+	args := []string{"--config.check"}
+	for _, arg := range pod.Containers[0].Args {
+		args = append(args, relocate(arg))
+	}
+	if r := runCommand(t, "", args...); r.code != 0 {
+		t.Errorf("epochwatch refuses %q: %+v", args, r)
+	}
+}
+
+func TestPackagingHelmDefaults(t *testing.T) {
+	objects := helmTemplate(t)
+	if len(objects) != 3 || len(objects["Service"]) != 1 || len(objects["ServiceAccount"]) != 1 {
+		t.Fatalf("got %v, want only objects that need no operator", objects)
+	}
+	expectPodStarts(t, objects, nil)
+
+	objects = helmTemplate(t, "--set-json", `kafka={"servers":["a:9092","b:9092"],"cluster":"prod","brokerMetrics":["jmx://{host}:9999"]}`)
+	want := []string{"--kafka.server=a:9092,b:9092", "--kafka.cluster=prod", "--broker.metrics=jmx://{host}:9999"}
+	if got := objects["Deployment"][0].Spec.Template.Spec.Containers[0].Args; !slices.Equal(got, want) {
+		t.Errorf("got arguments %q, want %q", got, want)
+	}
+	expectPodStarts(t, objects, nil)
+}
+
+func TestPackagingHelmEverything(t *testing.T) {
+	objects := helmTemplate(t, "--values", tempFile(t, "values.yaml", `
+replicas: 2
+alertmanagers: ["http://alertmanager:9093"]
+existingSecrets: [kafka-user]
+config:
+  clusters:
+    - name: prod
+      servers: [kafka:9093]
+      limits: {series: 5000000}
+      sasl: {mechanism: scram-sha512, username: epochwatch, password_file: /etc/epochwatch/secrets/kafka-user/password}
+serviceMonitor: {enabled: true, labels: {release: monitoring}}
+prometheusRule: {enabled: true}
+dashboards: {enabled: true}
+`))
+	expectPodStarts(t, objects, map[string]map[string]string{"kafka-user": {"password": "test"}})
+	if got := objects["Deployment"][0].Spec.Replicas; got != 2 {
+		t.Errorf("got %d replicas, want 2", got)
+	}
+	monitor := objects["ServiceMonitor"][0]
+	if job := objects["Service"][0].Metadata.Labels[monitor.Spec.JobLabel]; job != "epochwatch" || monitor.Metadata.Labels["release"] != "monitoring" {
+		t.Errorf("got job %q from %+v", job, monitor)
+	}
+
+	var rules struct{ Groups []map[string]any }
+	must(t, yaml.Unmarshal(try(os.ReadFile("../../deploy/prometheus/rules.yml"))(t), &rules))
+	if len(rules.Groups) == 0 || !reflect.DeepEqual(objects["PrometheusRule"][0].Spec.Groups, rules.Groups) {
+		t.Error("the PrometheusRule differs from rules.yml")
+	}
+	dashboards := 0
+	for _, configMap := range objects["ConfigMap"] {
+		for name, content := range configMap.Data {
+			if configMap.Metadata.Labels["grafana_dashboard"] == "1" {
+				dashboards++
+				if want := try(os.ReadFile("../../deploy/grafana/dashboards/" + name))(t); strings.TrimSpace(content) != strings.TrimSpace(string(want)) {
+					t.Errorf("the ConfigMap's %s differs from the committed one", name)
+				}
+			}
+		}
+	}
+	if dashboards != 4 {
+		t.Errorf("got %d dashboards, want 4", dashboards)
+	}
+}
+
+func TestPackagingHelmRefusesMistakes(t *testing.T) {
+	for values, want := range map[string]string{
+		`replicaCount: 2`:      "replicaCount",
+		`kafka: {servers: []}`: "set kafka.servers or config.clusters",
+		`{kafka: {cluster: a}, config: {clusters: [{name: b}]}}`: "would be ignored",
+		`prometheusRule: {enabled: true, rules: "spec: {}"}`:     "no rule groups",
+	} {
+		_, err := packagingTool(t, nil, "helm", "template", helmChart, "--values", tempFile(t, "values.yaml", values))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with %s: got %v, want an error with %q", values, err, want)
+		}
+	}
+}
