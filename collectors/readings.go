@@ -11,6 +11,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // nodeHistories keeps each node's recent MBean readings, and finds restarts and unclean elections in them.
@@ -59,7 +60,7 @@ func (h *nodeHistories) follow(round *poll.Round, c *snapshot.Cluster) {
 		h.unclean.V += rise.V
 		round.Event(snapshot.Event{
 			Kind: snapshot.UncleanElection, Count: int64(rise.V),
-			Evidence: fmt.Sprintf("The controller counted %s.", poll.Count(int64(rise.V), "unclean leader election")),
+			Evidence: fmt.Sprintf("The controller counted %s.", words.Count(int64(rise.V), "unclean leader election")),
 		})
 	}
 	c.Controller.UncleanElections = h.unclean

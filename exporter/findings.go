@@ -4,6 +4,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -14,10 +15,10 @@ type findings struct {
 
 	mu       sync.Mutex
 	examined weak.Pointer[snapshot.Cluster] // weak, so that a closed page does not keep a snapshot alive
-	report   diagnose.Report
+	report   api.Report
 }
 
-func (f *findings) of(c *snapshot.Cluster) diagnose.Report {
+func (f *findings) of(c *snapshot.Cluster) api.Report {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.examined.Value() != c {

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/version"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/exposition"
 	"github.com/epochwatch/epochwatch/internal/statuspage"
 )
@@ -93,7 +93,7 @@ func (d *daemon) pageClusters() []statuspage.Cluster {
 		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, Alerts: c.evaluator.Active()}
 		if source := c.current(time.Now()); source != nil {
 			page.Snapshot = source.Snapshot
-			page.Report = func() diagnose.Report { return c.findings.of(source.Snapshot) }
+			page.Report = func() api.Report { return c.findings.of(source.Snapshot) }
 		}
 		pages = append(pages, page)
 	}

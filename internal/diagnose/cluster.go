@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (e *exam) unreachable() {
@@ -12,9 +14,9 @@ func (e *exam) unreachable() {
 	if !r.enabled {
 		return
 	}
-	f := Finding{
-		Summary: "No broker answers at " + list(e.servers, verbatim),
-		Cause:   Unreachable, Confidence: High,
+	f := api.Finding{
+		Summary: "No broker answers at " + words.Texts(e.servers),
+		Cause:   api.Unreachable, Confidence: api.High,
 		Verdict: "Nothing can be said about the cluster: it is down, or this host cannot reach it or log in.",
 		Action:  "Check --kafka.server, the TLS and SASL settings, and that the brokers' advertised.listeners can be reached from here.",
 		Avoid:   "Do not restart brokers before you know that other clients fail too.",
@@ -24,17 +26,17 @@ func (e *exam) unreachable() {
 	var problems []string
 	for i := range e.c.Brokers {
 		if b := &e.c.Brokers[i]; !b.ControllerOnly {
-			f.Affected.Brokers, problems = append(f.Affected.Brokers, b.ID), append(problems, sentence(b.Problem))
+			f.Affected.Brokers, problems = append(f.Affected.Brokers, b.ID), append(problems, words.Sentence(b.Problem))
 			since = later(since, b.DownSince)
 		}
 	}
 	for _, source := range e.c.Sources {
 		if len(problems) == 0 && len(source.Problems) > 0 {
-			problems = append(problems, sentence(source.Problems[0].Why))
+			problems = append(problems, words.Sentence(source.Problems[0].Why))
 		}
 	}
-	problems = distinct(problems)
-	f.Evidence = problems[:min(len(problems), shownNames)]
+	problems = words.Distinct(problems)
+	f.Evidence = problems[:min(len(problems), words.Shown)]
 	e.alert(r, since, 0, f)
 }
 
@@ -61,17 +63,17 @@ func (e *exam) brokersDown() {
 		if b.Up || b.ControllerOnly || !r.coversBroker(b.ID) {
 			continue
 		}
-		f := Finding{
+		f := api.Finding{
 			Summary:  fmt.Sprintf("Broker %d does not answer", b.ID),
-			Affected: Affected{Brokers: []int32{b.ID}}, Cause: BrokerDown, Confidence: High,
+			Affected: api.Affected{Brokers: []int32{b.ID}}, Cause: api.BrokerDown, Confidence: api.High,
 			Verdict:  "The broker is stopped or cut off: the cluster has dropped it too.",
-			Evidence: []string{sentence(b.Problem)},
+			Evidence: []string{words.Sentence(b.Problem)},
 			Action:   fmt.Sprintf("Read broker %d's log for why it stopped, and start it.", b.ID),
 			Avoid:    "Do not restart another broker until this one is back in sync.",
 			Confirm:  "kafka_broker_up returns to 1, and no partition is under-replicated.",
 		}
 		if b.Listed {
-			f.Confidence = Low
+			f.Confidence = api.Low
 			f.Verdict = "The cluster still lists the broker, so it has only just failed, or only this host cannot reach it."
 			f.Action = "Check that the broker runs, and that " + b.Address + " can be reached from here."
 		}
@@ -81,7 +83,7 @@ func (e *exam) brokersDown() {
 
 // ailing gathers the topics with more bad partitions than a rule allows. The snapshot does not date that,
 // so it is dated by the latest event that can have caused it, in the topic where that is longest ago.
-func (e *exam) ailing(r rule, bad func(*snapshot.Topic) int) (f Finding, partitions int) {
+func (e *exam) ailing(r rule, bad func(*snapshot.Topic) int) (f api.Finding, partitions int) {
 	down, downSince := e.down()
 	for i := range e.c.Topics {
 		t := &e.c.Topics[i]
@@ -101,11 +103,11 @@ func (e *exam) ailing(r rule, bad func(*snapshot.Topic) int) (f Finding, partiti
 		f.Affected.Topics, partitions = append(f.Affected.Topics, t.Name), partitions+n
 	}
 	f.Affected.Brokers = down
-	f.Evidence = []string{"In " + Names(f.Affected.Topics) + "."}
-	f.Cause, f.Confidence = Undetermined, Low
+	f.Evidence = []string{"In " + words.Names(f.Affected.Topics) + "."}
+	f.Cause, f.Confidence = api.Undetermined, api.Low
 	if len(down) > 0 {
-		f.Cause, f.Confidence = BrokerDown, Medium
-		f.Evidence = append(f.Evidence, "Brokers that do not answer: "+numbers(down)+".")
+		f.Cause, f.Confidence = api.BrokerDown, api.Medium
+		f.Evidence = append(f.Evidence, "Brokers that do not answer: "+words.Numbers(down)+".")
 	}
 	return f, partitions
 }
@@ -116,8 +118,8 @@ func (e *exam) offlinePartitions() {
 	if partitions == 0 {
 		return
 	}
-	f.Summary = "No leader for " + Count(partitions, "partition")
-	f.Cause, f.Confidence = NoLeader, High
+	f.Summary = "No leader for " + words.Count(partitions, "partition")
+	f.Cause, f.Confidence = api.NoLeader, api.High
 	f.Verdict = "Every in-sync replica of these partitions is away, so they can be neither written nor read."
 	f.Action = "Start the broker that was last in sync; the command shows each partition's replicas."
 	f.Command = e.tool("kafka-topics.sh", "--describe", "--unavailable-partitions")
@@ -132,7 +134,7 @@ func (e *exam) underReplicatedPartitions() {
 	if partitions == 0 {
 		return
 	}
-	f.Summary = "A replica is out of sync on " + Count(partitions, "partition")
+	f.Summary = "A replica is out of sync on " + words.Count(partitions, "partition")
 	f.Verdict = "A broker is away, slow or still catching up. One more failure may stop writes or lose records."
 	f.Action = "Find the broker that is missing from the Isr lists, and start it or relieve its disk and network."
 	f.Command = e.tool("kafka-topics.sh", "--describe", "--under-replicated-partitions")

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -108,7 +109,7 @@ func TestUnderReplicationIsDatedOnlyByACause(t *testing.T) {
 			want = s.ago(tc.age)
 		}
 		findings := s.examine(t).Findings
-		if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Name == underReplicated }); i < 0 || !findings[i].Since.Equal(want) {
+		if i := slices.IndexFunc(findings, func(f api.Finding) bool { return f.Name == underReplicated }); i < 0 || !findings[i].Since.Equal(want) {
 			t.Errorf("%s: want under-replication since %v, got %+v", tc.name, want, findings)
 		}
 	}

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -36,7 +37,7 @@ func (e *exam) describeGroup(id string) string {
 }
 
 // previewReset gives a finding the dry run of a reset. Call it once the action is set.
-func (e *exam) previewReset(f *Finding, group, topic string, to ...string) {
+func (e *exam) previewReset(f *api.Finding, group, topic string, to ...string) {
 	tool := e.groupTool(group)
 	f.Command = e.tool(tool.name, slices.Concat([]string{"--group", group, tool.topicFlag, topic, "--reset-offsets"}, to, []string{"--dry-run"})...)
 	f.Action += tool.resetCaveat

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (e *exam) describeQuorum() string {
@@ -19,9 +21,9 @@ func (e *exam) missingController() {
 	if elected, known := controller.Elected.Get(); !known || elected || !r.enabled {
 		return
 	}
-	f := Finding{
+	f := api.Finding{
 		Summary: "The cluster has no active controller",
-		Cause:   NoController, Confidence: High,
+		Cause:   api.NoController, Confidence: api.High,
 		Verdict:  "Present leaders keep serving, but no partition can elect a new one: the next broker failure takes partitions offline.",
 		Evidence: []string{"No reachable broker finds a controller."},
 		Action:   "Start or reconnect controller nodes until a majority of the voters can reach each other.",
@@ -45,11 +47,11 @@ func (e *exam) flappingController() {
 	if !held || !r.enabled || changes.rise(r.Window).by <= float64(e.restartedNodes(r.Window)) {
 		return
 	}
-	e.alert(r, since, 0, Finding{
-		Summary: fmt.Sprintf("The controller changed %s in %s", Count(int64(changes.rise(r.Window).by), "time"), e.over(r.Window)),
-		Since:   changes.firstRise(r.Window), Cause: UnstableController, Confidence: High,
+	e.alert(r, since, 0, api.Finding{
+		Summary: fmt.Sprintf("The controller changed %s in %s", words.Count(int64(changes.rise(r.Window).by), "time"), e.over(r.Window)),
+		Since:   changes.firstRise(r.Window), Cause: api.UnstableController, Confidence: api.High,
 		Verdict:  "Controllers keep losing office, and each change holds up leader elections. This is the controller epoch, not a partition's leader epoch.",
-		Evidence: []string{"The latest: " + sentence(last(events).Evidence)},
+		Evidence: []string{"The latest: " + words.Sentence(last(events).Evidence)},
 		Action:   "Look at the controller nodes for restarts, GC pauses, a slow metadata disk and packet loss between them.",
 		Command:  e.describeQuorum(),
 		Avoid:    "Do not restart several controllers at once. " + neverEditEpochs,
@@ -86,9 +88,9 @@ func (e *exam) disputedController() {
 		if fact == "" || !r.coversBroker(b.ID) {
 			continue
 		}
-		e.alertNow(r, 0, Finding{
+		e.alertNow(r, 0, api.Finding{
 			Summary:  fmt.Sprintf("Node %d has not followed the controller", b.ID),
-			Affected: Affected{Brokers: []int32{b.ID}}, Cause: StaleBroker, Confidence: Medium,
+			Affected: api.Affected{Brokers: []int32{b.ID}}, Cause: api.StaleBroker, Confidence: api.Medium,
 			Verdict:  "The node disagrees with the cluster about the last controller election, so it is probably cut off from the controller.",
 			Evidence: []string{fact},
 			Action:   fmt.Sprintf("Restore node %d's link to the controller, or restart that node.", b.ID),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const (
@@ -49,9 +50,9 @@ func (d demand) slotsNeeded() int {
 }
 
 func (d demand) String() string {
-	text := fmt.Sprintf("Known demand is %s: %s reading this broker", Count(d.sessions(), "session"), Count(d.consumers, "group member"))
+	text := fmt.Sprintf("Known demand is %s: %s reading this broker", words.Count(d.sessions(), "session"), words.Count(d.consumers, "group member"))
 	if d.followers > 0 {
-		text += fmt.Sprintf(" + %s x %d num.replica.fetchers", Count(d.peers, "other broker"), d.fetchers)
+		text += fmt.Sprintf(" + %s x %d num.replica.fetchers", words.Count(d.peers, "other broker"), d.fetchers)
 	}
 	if !d.complete {
 		return text + ". Some groups are filtered or unreadable, so it is a lower bound."
@@ -61,12 +62,12 @@ func (d demand) String() string {
 
 // sum shows how slotsNeeded came about.
 func (d demand) sum() string {
-	consumers := Count(d.consumersAfterLoss, "consumer")
+	consumers := words.Count(d.consumersAfterLoss, "consumer")
 	if d.consumersAfterLoss > d.consumers {
 		consumers += " with one broker down"
 	}
 	return fmt.Sprintf("%d slots = (%s + %s) x %v, rounded up to a multiple of %d.",
-		d.slotsNeeded(), consumers, Count(d.followers, "follower"), headroom, cacheShards)
+		d.slotsNeeded(), consumers, words.Count(d.followers, "follower"), headroom, cacheShards)
 }
 
 func (e *exam) demandOn(b *snapshot.Broker) demand {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (e *exam) departures() {
@@ -26,11 +27,11 @@ func (e *exam) departures() {
 		case held && r.coversGroup(g.ID):
 			f := e.whyDeparted(gone)
 			lost := expiries.rise(r.Window).by
-			f.Summary = fmt.Sprintf("Group %s lost %s to timeouts in %s", Name(g.ID), Count(int64(lost), "member"), e.over(r.Window))
+			f.Summary = fmt.Sprintf("Group %s lost %s to timeouts in %s", words.Name(g.ID), words.Count(int64(lost), "member"), e.over(r.Window))
 			e.alert(r, since, lost, f)
 		case !held && !told[g.Coordinator]:
 			f := e.whyDeparted(gone)
-			f.Summary = fmt.Sprintf("%s left group %s in %s", Count(len(gone), "member"), Name(g.ID), e.over(r.Window))
+			f.Summary = fmt.Sprintf("%s left group %s in %s", words.Count(len(gone), "member"), words.Name(g.ID), e.over(r.Window))
 			e.note(departuresNote, float64(len(gone)), f)
 		}
 	}
@@ -60,7 +61,7 @@ func (e *exam) suspectedTimeouts(r rule) map[int32]bool {
 		f.Summary = fmt.Sprintf("Session timeouts are suspected in groups that broker %d coordinates", b.ID)
 		f.Affected.Brokers, f.Since = []int32{b.ID}, errors.firstRise(r.Window)
 		f.Evidence = append([]string{fmt.Sprintf("In %s it answered %s with UNKNOWN_MEMBER_ID, as it does when an expelled member comes back.",
-			span(recent.over), Count(int64(recent.by), "heartbeat"))}, f.Evidence...)
+			words.Span(recent.over), words.Count(int64(recent.by), "heartbeat"))}, f.Evidence...)
 		e.alert(r, since, recent.by, f)
 	}
 	return told

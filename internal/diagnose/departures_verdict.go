@@ -5,28 +5,30 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // whyDeparted tells a deploy, slow processing, one host and one coordinator apart: their fixes differ.
-func (e *exam) whyDeparted(gone []*snapshot.Event) Finding {
+func (e *exam) whyDeparted(gone []*snapshot.Event) api.Finding {
 	x := newExodus(gone)
-	f := Finding{
+	f := api.Finding{
 		Avoid:   "Do not raise heartbeat.interval.ms: that leaves fewer chances per timeout.",
 		Confirm: "kafka_consumergroup_member_departures_total stops rising, and the group stays Stable.",
 	}
 	if len(gone) > 0 {
 		e.describeDepartures(&f, gone, x)
-		for _, verdict := range []func(*Finding, []*snapshot.Event, exodus) bool{e.slowProcessing, e.deploy, e.oneHost, e.oneCoordinator} {
+		for _, verdict := range []func(*api.Finding, []*snapshot.Event, exodus) bool{e.slowProcessing, e.deploy, e.oneHost, e.oneCoordinator} {
 			if verdict(&f, gone, x) {
 				if x.reasons[snapshot.UnknownReason] > 0 {
-					f.Confidence = Low
+					f.Confidence = api.Low
 				}
 				return f
 			}
 		}
 	}
-	f.Cause, f.Confidence = Undetermined, Low
+	f.Cause, f.Confidence = api.Undetermined, api.Low
 	if x.reasons[snapshot.SessionTimeout] > 0 {
 		f.Verdict = "Heartbeats stopped reaching the coordinator. The evidence does not single out a host or a coordinator."
 		f.Action = "Look for kills, GC pauses and network faults on the members' hosts. If pauses cannot be avoided, raise session.timeout.ms " +
@@ -38,14 +40,14 @@ func (e *exam) whyDeparted(gone []*snapshot.Event) Finding {
 	return f
 }
 
-func (e *exam) describeDepartures(f *Finding, gone []*snapshot.Event, x exodus) {
+func (e *exam) describeDepartures(f *api.Finding, gone []*snapshot.Event, x exodus) {
 	who := make([]string, len(gone))
 	for i, event := range gone {
 		who[i] = memberName(&event.Member)
 		f.Affected.Groups = append(f.Affected.Groups, event.Group)
 	}
-	f.Since, f.Affected.Groups = gone[0].Time, distinct(f.Affected.Groups)
-	f.Evidence = []string{fmt.Sprintf("Departures: %s. Who: %s.", x, list(distinct(who), verbatim))}
+	f.Since, f.Affected.Groups = gone[0].Time, words.Distinct(f.Affected.Groups)
+	f.Evidence = []string{fmt.Sprintf("Departures: %s. Who: %s.", x, words.Texts(words.Distinct(who)))}
 	if x.reasons[snapshot.UnknownReason] > 0 {
 		f.Evidence = append(f.Evidence, "Without the coordinator's log the count is a lower bound, and the cause a guess.")
 	}
@@ -58,7 +60,7 @@ func (e *exam) describeDepartures(f *Finding, gone []*snapshot.Event, x exodus) 
 func protocolFact(g *snapshot.Group) string {
 	fact := "Protocol " + string(g.Type)
 	if timeout, known := g.SessionTimeout.Get(); known {
-		fact += ", session timeout " + span(timeout)
+		fact += ", session timeout " + words.Span(timeout)
 	}
 	if epoch, known := g.Epoch.Get(); known {
 		fact += fmt.Sprintf(", epoch %d", epoch)
@@ -70,19 +72,19 @@ func protocolFact(g *snapshot.Group) string {
 				behind++
 			}
 		}
-		fact += fmt.Sprintf(", assignment epoch %d, %s short of the target assignment", epoch, Count(behind, "member"))
+		fact += fmt.Sprintf(", assignment epoch %d, %s short of the target assignment", epoch, words.Count(behind, "member"))
 	}
 	return fact + "."
 }
 
-func (e *exam) slowProcessing(f *Finding, _ []*snapshot.Event, x exodus) bool {
+func (e *exam) slowProcessing(f *api.Finding, _ []*snapshot.Event, x exodus) bool {
 	slow := x.reasons[snapshot.PollTimeout] + x.reasons[snapshot.RebalanceTimeout]
 	if slow == 0 || slow < x.reasons[snapshot.SessionTimeout] {
 		return false
 	}
-	f.Cause, f.Confidence = SlowProcessing, High
+	f.Cause, f.Confidence = api.SlowProcessing, api.High
 	if x.reasons[snapshot.PollTimeout] == 0 {
-		f.Confidence = Medium // a member that died during a rebalance misses it too
+		f.Confidence = api.Medium // a member that died during a rebalance misses it too
 	}
 	f.Verdict = "Processing is too slow: members did not call poll() within max.poll.interval.ms, so their batches are read again."
 	f.Action = "Lower max.poll.records, or raise max.poll.interval.ms above the time that the slowest batch takes."
@@ -90,7 +92,7 @@ func (e *exam) slowProcessing(f *Finding, _ []*snapshot.Event, x exodus) bool {
 	return true
 }
 
-func (e *exam) deploy(f *Finding, gone []*snapshot.Event, x exodus) bool {
+func (e *exam) deploy(f *api.Finding, gone []*snapshot.Event, x exodus) bool {
 	if x.reasons[snapshot.SessionTimeout] > 0 {
 		return false
 	}
@@ -104,7 +106,7 @@ func (e *exam) deploy(f *Finding, gone []*snapshot.Event, x exodus) bool {
 	// A deploy replaces each member once. Allow for two of them; more is a restart loop.
 	looping := len(gone) > 2*members && joins > 2*max(members, 1)
 	if x.reasons[snapshot.Left] == len(gone) && looping {
-		f.Cause, f.Confidence = Undetermined, Low
+		f.Cause, f.Confidence = api.Undetermined, api.Low
 		f.Verdict = "Members leave cleanly and come back more often than a deploy explains: a restart loop, a consumer made for each task, " +
 			"or poll timeouts in a client that gives no reason."
 		f.Action = "Read the client's log at the time of a departure."
@@ -114,19 +116,19 @@ func (e *exam) deploy(f *Finding, gone []*snapshot.Event, x exodus) bool {
 	if x.reasons[snapshot.Left] < len(gone) && !replaced {
 		return false
 	}
-	f.Cause, f.Confidence = Deploy, High
+	f.Cause, f.Confidence = api.Deploy, api.High
 	f.Verdict = "A deploy or a planned stop: the members left cleanly."
 	if x.reasons[snapshot.Left] < len(gone) {
 		f.Verdict = "Probably a deploy: each member that went was replaced. A crash and a restart would look the same."
 	}
-	f.Evidence = append(f.Evidence, Count(joins, "member")+" joined.")
+	f.Evidence = append(f.Evidence, words.Count(joins, "member")+" joined.")
 	f.Action = "Nothing, if it was planned. Setting group.instance.id spares a restart its rebalances."
 	f.Avoid = "Do not change timeouts for this."
 	return true
 }
 
 // oneHost needs a contrast: members on another host that stayed, or a second coordinator that lost this host too.
-func (e *exam) oneHost(f *Finding, gone []*snapshot.Event, x exodus) bool {
+func (e *exam) oneHost(f *api.Finding, gone []*snapshot.Event, x exodus) bool {
 	if len(x.hosts) != 1 {
 		return false
 	}
@@ -143,17 +145,17 @@ func (e *exam) oneHost(f *Finding, gone []*snapshot.Event, x exodus) bool {
 	if !repeated || !othersStayed && !lostByTwo {
 		return false
 	}
-	f.Cause, f.Confidence = OneHost, Medium
-	f.Verdict = "One client host is at fault: the members that went ran on " + Name(host) + ", and no other host's did."
+	f.Cause, f.Confidence = api.OneHost, api.Medium
+	f.Verdict = "One client host is at fault: the members that went ran on " + words.Name(host) + ", and no other host's did."
 	f.Evidence = append(f.Evidence, fmt.Sprintf("That host lost %s of %s on %s.",
-		Count(ofHost.hosts[host], "member"), Count(len(ofHost.groups), "group"), Count(len(ofHost.coordinators), "coordinator")))
-	f.Action = "Look at " + Name(host) + " for kills, GC pauses, CPU throttling and network faults, or move its consumers elsewhere."
+		words.Count(ofHost.hosts[host], "member"), words.Count(len(ofHost.groups), "group"), words.Count(len(ofHost.coordinators), "coordinator")))
+	f.Action = "Look at " + words.Name(host) + " for kills, GC pauses, CPU throttling and network faults, or move its consumers elsewhere."
 	f.Avoid = "Do not restart a broker. " + f.Avoid
 	return true
 }
 
 // oneCoordinator needs several groups and hosts on one coordinator, while the other coordinators kept their members.
-func (e *exam) oneCoordinator(f *Finding, _ []*snapshot.Event, x exodus) bool {
+func (e *exam) oneCoordinator(f *api.Finding, _ []*snapshot.Event, x exodus) bool {
 	around := e.surroundings()
 	id, ok := sole(around.coordinators)
 	_, itHasMembers := around.liveHosts[id]
@@ -161,11 +163,11 @@ func (e *exam) oneCoordinator(f *Finding, _ []*snapshot.Event, x exodus) bool {
 	if !ok || x.coordinators[id] == 0 || len(around.groups) < 2 || len(around.hosts) < 2 || !othersHaveMembers {
 		return false
 	}
-	f.Cause, f.Confidence = OneCoordinator, Medium
+	f.Cause, f.Confidence = api.OneCoordinator, api.Medium
 	f.Affected.Brokers = []int32{id}
 	f.Verdict = fmt.Sprintf("One coordinator is at fault: only groups on broker %d lost members, whichever host they ran on.", id)
 	f.Evidence = append(f.Evidence, fmt.Sprintf("Broker %d lost %s of %s on %s.",
-		id, Count(around.coordinators[id], "member"), Count(len(around.groups), "group"), Count(len(around.hosts), "host")))
+		id, words.Count(around.coordinators[id], "member"), words.Count(len(around.groups), "group"), words.Count(len(around.hosts), "host")))
 	f.Action = fmt.Sprintf("Look at broker %d for GC pauses, a full request queue, and __consumer_offsets partitions that are short of replicas.", id)
 	f.Command = e.tool("kafka-topics.sh", "--describe", "--topic", "__consumer_offsets", "--under-replicated-partitions")
 	f.Avoid = "Do not restart the clients or change their timeouts."

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // mostAlike bounds the findings of one name. The rest are folded into one that names them all.
@@ -26,12 +28,12 @@ type exam struct {
 
 // weighed is a finding with the figure that ranks it among those of its name.
 type weighed struct {
-	Finding
+	api.Finding
 	weight float64
 }
 
 // Examine judges one snapshot. It reads no clock and changes nothing.
-func Examine(c *snapshot.Cluster, s Settings) Report {
+func Examine(c *snapshot.Cluster, s Settings) api.Report {
 	e := &exam{Settings: s, c: c, events: newTimeline(c.Events)}
 	if !c.Up {
 		e.unreachable()
@@ -58,8 +60,8 @@ func (e *exam) fromStart(since time.Time) bool {
 // alert records a finding under its alert's name and severity. The alert's condition has held since heldSince.
 // While the alert would still be waiting, a fault that we saw begin is at most a warning, as it may pass like
 // those of a rolling restart. One that was there from the first poll may be of any age, and gets its full severity.
-func (e *exam) alert(r rule, heldSince time.Time, weight float64, f Finding) {
-	f.Name, f.Severity, f.Runbook = r.Name, Severity(r.Severity), r.RunbookURL
+func (e *exam) alert(r rule, heldSince time.Time, weight float64, f api.Finding) {
+	f.Name, f.Severity, f.Runbook = r.Name, api.Severity(r.Severity), r.RunbookURL
 	if heldSince.IsZero() {
 		heldSince = e.c.Since
 	}
@@ -67,13 +69,13 @@ func (e *exam) alert(r rule, heldSince time.Time, weight float64, f Finding) {
 		f.Since = heldSince
 	}
 	if wait := r.For - e.c.Time.Sub(heldSince); wait > 0 {
-		seen := span(e.c.Time.Sub(f.Since))
+		seen := words.Span(e.c.Time.Sub(f.Since))
 		if e.fromStart(f.Since) {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("Seen since the first poll, %s ago, so it may be older. The alert waits until it has lasted %s.", seen, span(r.For)))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Seen since the first poll, %s ago, so it may be older. The alert waits until it has lasted %s.", seen, words.Span(r.For)))
 		} else {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("Began %s ago and may yet pass. The alert fires if it lasts another %s.", seen, span(wait)))
-			if f.Severity == Critical {
-				f.Severity = Warning
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Began %s ago and may yet pass. The alert fires if it lasts another %s.", seen, words.Span(wait)))
+			if f.Severity == api.Critical {
+				f.Severity = api.Warning
 			}
 		}
 	}
@@ -81,21 +83,21 @@ func (e *exam) alert(r rule, heldSince time.Time, weight float64, f Finding) {
 }
 
 // alertNow records a finding whose start the snapshot does not tell.
-func (e *exam) alertNow(r rule, weight float64, f Finding) {
-	f.Name, f.Severity, f.Runbook = r.Name, Severity(r.Severity), r.RunbookURL
+func (e *exam) alertNow(r rule, weight float64, f api.Finding) {
+	f.Name, f.Severity, f.Runbook = r.Name, api.Severity(r.Severity), r.RunbookURL
 	if r.For > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("Seen in the last poll. The alert waits until it has lasted %s.", span(r.For)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("Seen in the last poll. The alert waits until it has lasted %s.", words.Span(r.For)))
 	}
 	e.found = append(e.found, weighed{f, weight})
 }
 
 // note records a finding that no alert matches.
-func (e *exam) note(name string, weight float64, f Finding) {
-	f.Name, f.Severity = name, Info
+func (e *exam) note(name string, weight float64, f api.Finding) {
+	f.Name, f.Severity = name, api.Info
 	e.found = append(e.found, weighed{f, weight})
 }
 
-func (e *exam) report() Report {
+func (e *exam) report() api.Report {
 	var names []string
 	byName := map[string][]*weighed{}
 	for i := range e.found {
@@ -105,11 +107,11 @@ func (e *exam) report() Report {
 		}
 		byName[f.Name] = append(byName[f.Name], f)
 	}
-	r := Report{NotSeen: e.unseen()}
+	r := api.Report{NotSeen: e.unseen()}
 	for _, name := range names {
 		alike := byName[name]
 		slices.SortStableFunc(alike, func(a, b *weighed) int {
-			return cmp.Or(cmp.Compare(b.Severity.rank(), a.Severity.rank()), cmp.Compare(b.weight, a.weight))
+			return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(b.weight, a.weight))
 		})
 		if len(alike) > mostAlike {
 			alike = append(alike[:mostAlike-1:mostAlike-1], fold(alike[mostAlike-1:]))
@@ -118,14 +120,14 @@ func (e *exam) report() Report {
 			r.Findings = append(r.Findings, e.finish(f.Finding))
 		}
 	}
-	return Merge(r)
+	return api.Merge(r)
 }
 
 // fold stands for many findings of one name, the worst first.
 func fold(alike []*weighed) *weighed {
 	worst := alike[0]
-	f := Finding{
-		Name: worst.Name, Severity: worst.Severity, Runbook: worst.Runbook, Cause: worst.Cause, Confidence: Low,
+	f := api.Finding{
+		Name: worst.Name, Severity: worst.Severity, Runbook: worst.Runbook, Cause: worst.Cause, Confidence: api.Low,
 		Summary: fmt.Sprintf("%d more like these", len(alike)),
 		Verdict: "So many at once usually share a cause.",
 		Action:  "Start with the findings above. To see one of these in full, narrow --group.filter or --topic.filter.",
@@ -136,7 +138,7 @@ func fold(alike []*weighed) *weighed {
 		f.Affected.Groups = append(f.Affected.Groups, other.Affected.Groups...)
 		f.Affected.Topics = append(f.Affected.Topics, other.Affected.Topics...)
 		if other.Cause != f.Cause {
-			f.Cause = Undetermined
+			f.Cause = api.Undetermined
 		}
 	}
 	f.Evidence = []string{"The worst of them: " + worst.Summary + "."}
@@ -144,26 +146,19 @@ func fold(alike []*weighed) *weighed {
 }
 
 // finish keeps the promises of Finding, whatever a check left in it.
-func (e *exam) finish(f Finding) Finding {
+func (e *exam) finish(f api.Finding) api.Finding {
 	f.Cluster = e.c.Name
 	f.Since = f.Since.UTC().Truncate(time.Millisecond)
-	f.Affected = Affected{distinct(f.Affected.Brokers), distinct(f.Affected.Groups), distinct(f.Affected.Topics)}
+	f.Affected = api.Affected{words.Distinct(f.Affected.Brokers), words.Distinct(f.Affected.Groups), words.Distinct(f.Affected.Topics)}
 	for _, text := range []*string{&f.Summary, &f.Verdict, &f.Action, &f.Avoid, &f.Confirm} {
-		*text = Inert(*text)
+		*text = words.Inert(*text)
 	}
 	evidence := make([]string, 0, len(f.Evidence))
 	for _, fact := range f.Evidence {
 		if fact != "" {
-			evidence = append(evidence, Inert(fact))
+			evidence = append(evidence, words.Inert(fact))
 		}
 	}
 	f.Evidence = evidence
 	return f
-}
-
-// distinct returns a sorted copy without repeats, never nil.
-func distinct[T cmp.Ordered](items []T) []T {
-	sorted := append([]T{}, items...)
-	slices.Sort(sorted)
-	return slices.Compact(sorted)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
@@ -146,7 +147,7 @@ func (s *scene) settings(t testing.TB) Settings {
 	return settings
 }
 
-func (s *scene) examine(t testing.TB) Report {
+func (s *scene) examine(t testing.TB) api.Report {
 	t.Helper()
 	return Examine(s.Cluster, s.settings(t))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const (
@@ -46,9 +47,9 @@ func (e *exam) failingHeartbeats(b *snapshot.Broker, beats counter) {
 	failed, all := errors.rise(r.Window), beats.rise(r.Window)
 	share := failed.by / max(all.by, failed.by)
 	f := e.whyDeparted(e.departuresFrom(b.ID))
-	f.Summary = fmt.Sprintf("Broker %d refuses %s of its groups' heartbeats", b.ID, percent(share))
+	f.Summary = fmt.Sprintf("Broker %d refuses %s of its groups' heartbeats", b.ID, words.Percent(share))
 	f.Affected.Brokers, f.Since = []int32{b.ID}, since
-	f.Evidence = append([]string{fmt.Sprintf("%.0f of %.0f heartbeats failed in %s.", failed.by, all.by, span(failed.over))}, f.Evidence...)
+	f.Evidence = append([]string{fmt.Sprintf("%.0f of %.0f heartbeats failed in %s.", failed.by, all.by, words.Span(failed.over))}, f.Evidence...)
 	f.Confirm = "kafka_broker_group_errors_total stops rising on this broker."
 	e.alert(r, since, share, f)
 }
@@ -65,8 +66,8 @@ func (e *exam) fewerHeartbeats(brokers []counter) {
 		return
 	}
 	f := e.whyDeparted(e.recent(e.events.all(snapshot.Departure), baselineWindows*r.Window))
-	f.Summary = "Group heartbeats have fallen by " + percent(1-now/before)
-	f.Evidence = append([]string{fmt.Sprintf("%s a second now; %s a second %s ago.", figure(now), figure(before), span(baselineWindows*r.Window))}, f.Evidence...)
+	f.Summary = "Group heartbeats have fallen by " + words.Percent(1-now/before)
+	f.Evidence = append([]string{fmt.Sprintf("%s a second now; %s a second %s ago.", words.Figure(now), words.Figure(before), words.Span(baselineWindows*r.Window))}, f.Evidence...)
 	f.Confirm = "kafka_broker_group_heartbeats_total rises at its former rate."
 	e.alertNow(r, 0, f)
 }

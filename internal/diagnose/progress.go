@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // noticeableStill is two of the Java client's auto-commit intervals: any shorter pause is ordinary.
@@ -96,12 +98,12 @@ func (e *exam) progress() {
 		switch {
 		case s.progress == snapshot.Frozen && stalled.coversGroup(g.ID):
 			f := e.whyStill(g, s)
-			f.Summary = fmt.Sprintf("Group %s has stopped advancing on %s", Name(g.ID), Count(len(s.partitions), "partition"))
+			f.Summary = fmt.Sprintf("Group %s has stopped advancing on %s", words.Name(g.ID), words.Count(len(s.partitions), "partition"))
 			e.alert(stalled, s.since.Add(e.stallAfter), float64(Lag(g).V), f)
 		case len(topics) > 0 && lagging.coversGroup(g.ID):
 			f := e.whyLagging(g, s)
 			f.Affected.Topics = topics
-			f.Summary = fmt.Sprintf("Group %s is %s behind", Name(g.ID), span(age))
+			f.Summary = fmt.Sprintf("Group %s is %s behind", words.Name(g.ID), words.Span(age))
 			e.alertNow(lagging, age.Seconds(), f)
 		case s.progress != snapshot.Moving && s.progress != snapshot.Frozen:
 			e.standingStill(g, s)
@@ -114,11 +116,11 @@ func (e *exam) progress() {
 
 func (e *exam) standingStill(g *snapshot.Group, s stillness) {
 	f := e.whyStill(g, s)
-	f.Summary = fmt.Sprintf("Group %s has not advanced on %s for %s", Name(g.ID), Count(len(s.partitions), "partition"), span(e.c.Time.Sub(s.since)))
+	f.Summary = fmt.Sprintf("Group %s has not advanced on %s for %s", words.Name(g.ID), words.Count(len(s.partitions), "partition"), words.Span(e.c.Time.Sub(s.since)))
 	weight := 0.0
 	if s.progress == snapshot.Waiting && len(g.Members) > 0 {
 		weight = 1 // before the groups that nobody runs
-		f.Confidence = Low
+		f.Confidence = api.Low
 		f.Verdict = "Not proven: a group that commits rarely looks the same. If it is a stall, this fits. " + f.Verdict
 		f.Action = fmt.Sprintf("Watch for longer before you act: epochwatch diagnose --duration=%s.", e.provingTime())
 	}
@@ -147,19 +149,19 @@ func Lag(g *snapshot.Group) opt.Value[int64] {
 }
 
 func groupFact(g *snapshot.Group) string {
-	fact := fmt.Sprintf("The group is %s with %s, on coordinator %d", g.State, Count(len(g.Members), "member"), g.Coordinator)
+	fact := fmt.Sprintf("The group is %s with %s, on coordinator %d", g.State, words.Count(len(g.Members), "member"), g.Coordinator)
 	if lag, known := Lag(g).Get(); known {
-		fact += ", " + Count(lag, "offset") + " behind"
+		fact += ", " + words.Count(lag, "offset") + " behind"
 	}
 	return fact + "."
 }
 
-func (e *exam) whyLagging(g *snapshot.Group, s stillness) Finding {
+func (e *exam) whyLagging(g *snapshot.Group, s stillness) api.Finding {
 	if s.progress == snapshot.HeldByTransaction || s.progress == snapshot.Abandoned {
 		return e.whyStill(g, s)
 	}
-	return Finding{
-		Affected: Affected{Groups: []string{g.ID}}, Cause: SlowProcessing, Confidence: Low,
+	return api.Finding{
+		Affected: api.Affected{Groups: []string{g.ID}}, Cause: api.SlowProcessing, Confidence: api.Low,
 		Verdict:  "The group reads more slowly than records arrive, or is working off a backlog.",
 		Evidence: []string{groupFact(g)},
 		Action:   "If the lag is spread evenly, add consumers, up to one per partition. If it sits on one partition, look at its key or its member.",
@@ -170,9 +172,9 @@ func (e *exam) whyLagging(g *snapshot.Group, s stillness) Finding {
 }
 
 func (e *exam) rewound(g *snapshot.Group) {
-	f := Finding{
-		Summary:  "Group " + Name(g.ID) + " moved its commits backwards",
-		Affected: Affected{Groups: []string{g.ID}}, Since: g.StatusSince, Cause: CommitRewound, Confidence: High,
+	f := api.Finding{
+		Summary:  "Group " + words.Name(g.ID) + " moved its commits backwards",
+		Affected: api.Affected{Groups: []string{g.ID}}, Since: g.StatusSince, Cause: api.CommitRewound, Confidence: api.High,
 		Verdict: "The group is reading records again: somebody reset its offsets, or it fell back on auto.offset.reset.",
 		Action:  "If nobody planned it, look in the client's log for an out-of-range offset, and expect duplicates downstream.",
 		Command: e.describeGroup(g.ID),
@@ -180,7 +182,7 @@ func (e *exam) rewound(g *snapshot.Group) {
 		Confirm: "kafka_consumergroup_status returns to ok.",
 	}
 	if rewind := last(e.events.of(snapshot.Rewind, g.ID)); rewind != nil {
-		f.Affected.Topics, f.Evidence = []string{rewind.Topic}, []string{sentence(rewind.Evidence)}
+		f.Affected.Topics, f.Evidence = []string{rewind.Topic}, []string{words.Sentence(rewind.Evidence)}
 	}
 	f.Evidence = append(f.Evidence, groupFact(g))
 	e.note(rewoundNote, 0, f)
@@ -200,13 +202,13 @@ func (e *exam) retention() {
 		if len(topics) == 0 || !r.coversGroup(g.ID) {
 			continue
 		}
-		action := "Raise retention.ms or retention.bytes on " + Names(topics) + " to stop the loss, then speed up the group."
+		action := "Raise retention.ms or retention.bytes on " + words.Names(topics) + " to stop the loss, then speed up the group."
 		if len(g.Members) == 0 {
 			action = "Start the group's application before more is lost. If it is retired, delete the group."
 		}
-		e.alertNow(r, float64(lost), Finding{
-			Summary:  fmt.Sprintf("Group %s lost %s before reading them", Name(g.ID), Count(lost, "offset")),
-			Affected: Affected{Groups: []string{g.ID}, Topics: topics}, Cause: RetentionOverrun, Confidence: High,
+		e.alertNow(r, float64(lost), api.Finding{
+			Summary:  fmt.Sprintf("Group %s lost %s before reading them", words.Name(g.ID), words.Count(lost, "offset")),
+			Affected: api.Affected{Groups: []string{g.ID}, Topics: topics}, Cause: api.RetentionOverrun, Confidence: api.High,
 			Verdict:  "Its commits lie before the start of the log: retention, or a deletion of records, overtook the group.",
 			Evidence: []string{groupFact(g)},
 			Action:   action,

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // electionReach is how far from the start of a stall an election may lie and still be its likely trigger.
@@ -14,10 +16,10 @@ import (
 const electionReach = time.Minute
 
 // whyStill joins commits that stand still to what came before, and says which process to restart.
-func (e *exam) whyStill(g *snapshot.Group, s stillness) Finding {
-	f := Finding{
-		Affected: Affected{Groups: []string{g.ID}}, Since: s.since,
-		Evidence: []string{"Commits stand at " + list(s.partitions, standing) + ".", groupFact(g)},
+func (e *exam) whyStill(g *snapshot.Group, s stillness) api.Finding {
+	f := api.Finding{
+		Affected: api.Affected{Groups: []string{g.ID}}, Since: s.since,
+		Evidence: []string{"Commits stand at " + words.List(s.partitions, standing) + ".", groupFact(g)},
 		Command:  e.describeGroup(g.ID),
 		Avoid:    "Do not reset the offsets: that skips records and cures nothing.",
 		Confirm:  "The commits advance, and kafka_consumergroup_status returns to ok.",
@@ -25,18 +27,18 @@ func (e *exam) whyStill(g *snapshot.Group, s stillness) Finding {
 	for _, p := range s.partitions {
 		f.Affected.Topics = append(f.Affected.Topics, p.topic.Name)
 	}
-	for _, verdict := range []func(*Finding, *snapshot.Group, stillness) bool{
+	for _, verdict := range []func(*api.Finding, *snapshot.Group, stillness) bool{
 		e.nobodyReads, e.transactionHolds, e.brokerIsStale, e.neverSettles, e.electionCameFirst,
 	} {
 		if verdict(&f, g, s) {
 			return f
 		}
 	}
-	f.Cause, f.Confidence = StuckClient, Medium
+	f.Cause, f.Confidence = api.StuckClient, api.Medium
 	f.Verdict = "The client is stuck: it is running, and no election, stale broker or open transaction was seen. " +
 		"Suspect a blocked thread, or a record that fails again and again."
 	if e.fromStart(s.since) {
-		f.Confidence = Low
+		f.Confidence = api.Low
 		f.Evidence = append(f.Evidence, "What came before the first poll was not seen.")
 	}
 	f.Action = "Take a thread dump and read its log, then restart the client" + owners(g, s) + "."
@@ -54,7 +56,7 @@ func standing(p stillPartition) string {
 // owners names the members that are assigned the first few partitions, as the end of a sentence.
 func owners(g *snapshot.Group, s stillness) string {
 	var names []string
-	for _, p := range s.partitions[:min(len(s.partitions), shownNames)] {
+	for _, p := range s.partitions[:min(len(s.partitions), words.Shown)] {
 		for i := range g.Members {
 			m := &g.Members[i]
 			if slices.ContainsFunc(m.Assigned, func(a snapshot.Assignment) bool {
@@ -67,22 +69,22 @@ func owners(g *snapshot.Group, s stillness) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return ": " + list(distinct(names), verbatim)
+	return ": " + words.Texts(words.Distinct(names))
 }
 
 func memberName(m *snapshot.Member) string {
 	if m.Host == "" {
-		return Name(m.ID)
+		return words.Name(m.ID)
 	}
-	return Name(m.ClientID) + " on " + Name(m.Host)
+	return words.Name(m.ClientID) + " on " + words.Name(m.Host)
 }
 
-func (e *exam) nobodyReads(f *Finding, g *snapshot.Group, s stillness) bool {
+func (e *exam) nobodyReads(f *api.Finding, g *snapshot.Group, s stillness) bool {
 	// A frozen commit without members belongs to a client that assigns its partitions by hand.
 	if s.progress == snapshot.Frozen || len(g.Members) > 0 && s.progress != snapshot.Abandoned {
 		return false
 	}
-	f.Cause, f.Confidence = NoMembers, High
+	f.Cause, f.Confidence = api.NoMembers, api.High
 	f.Verdict = "Nobody is reading: the group has no members. Its application is stopped, or assigns partitions by hand and is stuck."
 	if len(g.Members) > 0 {
 		f.Verdict = "Nobody is reading: no member is assigned these partitions. The group may have unsubscribed from the topic."
@@ -96,12 +98,12 @@ func (e *exam) nobodyReads(f *Finding, g *snapshot.Group, s stillness) bool {
 	return true
 }
 
-func (e *exam) transactionHolds(f *Finding, _ *snapshot.Group, s stillness) bool {
+func (e *exam) transactionHolds(f *api.Finding, _ *snapshot.Group, s stillness) bool {
 	if s.progress != snapshot.HeldByTransaction {
 		return false
 	}
 	p := s.partitions[0]
-	f.Cause, f.Confidence = OpenTransaction, High
+	f.Cause, f.Confidence = api.OpenTransaction, api.High
 	f.Verdict = "An open transaction holds it: the commit is at the last stable offset, which a read_committed consumer cannot pass."
 	f.Action = "Find the producer with the open transaction, and have it commit or abort. Restarting that producer aborts it."
 	f.Command = e.tool("kafka-transactions.sh", "describe-producers", "--topic", p.topic.Name, "--partition", strconv.Itoa(int(p.number)))
@@ -109,7 +111,7 @@ func (e *exam) transactionHolds(f *Finding, _ *snapshot.Group, s stillness) bool
 	return true
 }
 
-func (e *exam) brokerIsStale(f *Finding, _ *snapshot.Group, s stillness) bool {
+func (e *exam) brokerIsStale(f *api.Finding, _ *snapshot.Group, s stillness) bool {
 	stale := e.stale()
 	if len(stale) == 0 {
 		return false
@@ -118,30 +120,30 @@ func (e *exam) brokerIsStale(f *Finding, _ *snapshot.Group, s stillness) bool {
 	if b.StaleSince.After(s.since.Add(electionReach)) {
 		return false // the stall came first
 	}
-	f.Cause, f.Confidence = StaleBroker, Medium
+	f.Cause, f.Confidence = api.StaleBroker, api.Medium
 	f.Affected.Brokers = []int32{b.ID}
 	f.Verdict = fmt.Sprintf("A broker is the likely cause: broker %d serves old leader epochs, and a client that asks it fetches from the wrong leader.", b.ID)
-	f.Evidence = append(f.Evidence, fmt.Sprintf("Broker %d is stale on %s, first seen %s.", b.ID, Count(b.StalePartitions.V, "partition"), e.ago(b.StaleSince)))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("Broker %d is stale on %s, first seen %s.", b.ID, words.Count(b.StalePartitions.V, "partition"), e.ago(b.StaleSince)))
 	f.Action = fmt.Sprintf("Restore broker %d's link to the controller, or restart that broker.", b.ID)
 	f.Avoid = "Do not restart the client first: it may ask the same broker again."
 	return true
 }
 
-func (e *exam) neverSettles(f *Finding, g *snapshot.Group, _ stillness) bool {
+func (e *exam) neverSettles(f *api.Finding, g *snapshot.Group, _ stillness) bool {
 	r := e.rules[rebalanceStorm]
 	rebalances := e.rebalancesOf(g).rise(r.Window).by
 	if g.State != "PreparingRebalance" && g.State != "CompletingRebalance" && rebalances <= r.Threshold*r.Window.Minutes() {
 		return false
 	}
-	f.Cause, f.Confidence = Rebalancing, Medium
+	f.Cause, f.Confidence = api.Rebalancing, api.Medium
 	f.Verdict = "The group does not get through its rebalances, so nothing is committed. A member keeps leaving, or holds up the rest."
-	f.Evidence = append(f.Evidence, fmt.Sprintf("%s in the last %s.", Count(int64(rebalances), "rebalance"), e.over(r.Window)))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("%s in the last %s.", words.Count(int64(rebalances), "rebalance"), e.over(r.Window)))
 	f.Action = "Feed the coordinator's log to epochwatch explain to find that member, and restart that client only."
 	f.Avoid = "Do not restart every member: each restart is another rebalance."
 	return true
 }
 
-func (e *exam) electionCameFirst(f *Finding, g *snapshot.Group, s stillness) bool {
+func (e *exam) electionCameFirst(f *api.Finding, g *snapshot.Group, s stillness) bool {
 	for _, p := range s.partitions {
 		for _, election := range slices.Backward(e.events.of(snapshot.LeaderElection, p.topic.Name)) {
 			if election.Time.Sub(s.since).Abs() > electionReach || !slices.Contains(election.Partitions, p.number) {
@@ -151,7 +153,7 @@ func (e *exam) electionCameFirst(f *Finding, g *snapshot.Group, s stillness) boo
 			if e.fromStart(s.since) && election.Time.After(s.since) {
 				continue
 			}
-			f.Cause, f.Confidence = AfterElection, Medium
+			f.Cause, f.Confidence = api.AfterElection, api.Medium
 			f.Verdict = "The client did not get over a leader election: the commit stopped then, and no broker is stale. It is likely stuck on the old leader epoch."
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s had an election %s; broker %d leads it now.", p, e.ago(election.Time), p.leader()))
 			f.Action = "Restart the client" + owners(g, s) + ". Then upgrade its library."

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (e *exam) rebalancesOf(g *snapshot.Group) counter {
@@ -32,7 +34,7 @@ func (e *exam) rebalances() {
 		count := rebalances.rise(r.Window).by
 		f := e.whyRebalancing(e.recent(e.events.of(snapshot.Departure, g.ID), r.Window))
 		f.Affected.Groups, f.Since = []string{g.ID}, rebalances.firstRise(e.c.Time.Sub(since)+r.Window)
-		f.Summary = fmt.Sprintf("Group %s rebalanced %s in %s", Name(g.ID), Count(int64(count), "time"), e.over(r.Window))
+		f.Summary = fmt.Sprintf("Group %s rebalanced %s in %s", words.Name(g.ID), words.Count(int64(count), "time"), e.over(r.Window))
 		if !g.RebalancesExact {
 			f.Evidence = append(f.Evidence, "The count is a lower bound: --collector.offsets-topic would make it exact.")
 		}
@@ -82,14 +84,14 @@ func (e *exam) suspectedStorms(r rule) {
 		recent := rebalances.rise(r.Window)
 		f := e.whyRebalancing(e.departuresFrom(b.ID))
 		f.Summary = fmt.Sprintf("A rebalance storm is suspected in a group that broker %d coordinates", b.ID)
-		f.Affected, f.Since, f.Confidence = Affected{Brokers: []int32{b.ID}, Groups: suspects}, time.Time{}, Low
+		f.Affected, f.Since, f.Confidence = api.Affected{Brokers: []int32{b.ID}, Groups: suspects}, time.Time{}, api.Low
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The broker completed %.0f rebalances in %s, and these of its groups are not keeping up: %s.",
-			recent.by, span(recent.over), Names(suspects)))
+			recent.by, words.Span(recent.over), words.Names(suspects)))
 		e.alert(r, later(since, behindSince), recent.by, f)
 	}
 }
 
-func (e *exam) whyRebalancing(gone []*snapshot.Event) Finding {
+func (e *exam) whyRebalancing(gone []*snapshot.Event) api.Finding {
 	f := e.whyDeparted(gone)
 	f.Confirm = "kafka_consumergroup_rebalances_total stops rising, and lag falls."
 	if len(gone) == 0 {

@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // The exit codes, which are those of a Nagios check.
@@ -55,11 +57,11 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 		return fail("stopped before the first poll had finished")
 	}
 
-	reports := make([]Report, len(seen))
+	reports := make([]api.Report, len(seen))
 	for i, c := range seen {
 		reports[i] = Examine(c, clusters[i].Settings)
 	}
-	report := Merge(reports...)
+	report := api.Merge(reports...)
 	code := exitCode(report, seen)
 	var err error
 	if o.JSON {
@@ -99,13 +101,13 @@ func Sample(ctx context.Context, poll func(context.Context) *snapshot.Cluster, d
 	}
 }
 
-func exitCode(r Report, seen []*snapshot.Cluster) int {
+func exitCode(r api.Report, seen []*snapshot.Cluster) int {
 	switch {
 	case slices.ContainsFunc(seen, func(c *snapshot.Cluster) bool { return !c.Up }):
 		return ExitCouldNotLook
-	case len(r.Findings) == 0 || r.Findings[0].Severity == Info:
+	case len(r.Findings) == 0 || r.Findings[0].Severity == api.Info:
 		return ExitHealthy
-	case r.Findings[0].Severity == Warning:
+	case r.Findings[0].Severity == api.Warning:
 		return ExitWarning
 	default:
 		return ExitCritical
@@ -124,7 +126,7 @@ func showProgress(terminal io.Writer, duration time.Duration) (stop func()) {
 		ticker := time.NewTicker(time.Second)
 		defer ticker.Stop()
 		for elapsed := time.Duration(0); ; elapsed += time.Second {
-			_, _ = fmt.Fprintf(terminal, wipe+"Watching Kafka: %s of %s (Ctrl-C reports now)", span(min(elapsed, duration)), span(duration))
+			_, _ = fmt.Fprintf(terminal, wipe+"Watching Kafka: %s of %s (Ctrl-C reports now)", words.Span(min(elapsed, duration)), words.Span(duration))
 			select {
 			case <-ticker.C:
 			case <-done:
@@ -140,11 +142,11 @@ func showProgress(terminal io.Writer, duration time.Duration) (stop func()) {
 }
 
 // writeJSON also escapes what encoding/json lets through and a terminal would obey, such as C1 controls.
-func writeJSON(out io.Writer, r Report) error {
+func writeJSON(out io.Writer, r api.Report) error {
 	encoded, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(out, inertJSON(string(encoded))+"\n")
+	_, err = io.WriteString(out, words.InertJSON(string(encoded))+"\n")
 	return err
 }

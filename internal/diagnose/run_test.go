@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (s *scene) target(t *testing.T) Target {
@@ -137,42 +138,20 @@ func TestChosenIDsStayText(t *testing.T) {
 		s.Gaps = s.Sources[0].Problems
 		for _, asJSON := range []bool{false, true} {
 			out, _ := run(t, asJSON, s)
-			if !printable(strings.ReplaceAll(out, "\n", "")) || strings.Contains(out, "\nlines") {
+			if !words.Printable(strings.ReplaceAll(out, "\n", "")) || strings.Contains(out, "\nlines") {
 				t.Errorf("%q reached the terminal:\n%q", id, out)
 			}
 		}
 		out, _ := run(t, true, s)
-		var report Report
+		var report api.Report
 		if err := json.Unmarshal([]byte(out), &report); err != nil {
 			t.Fatal(err)
 		}
 		f := report.Findings[0]
-		if want := string([]rune(id)); f.Affected.Groups[0] != want || !strings.Contains(f.Command, " --group "+ShellQuote(id)+" ") {
+		if want := string([]rune(id)); f.Affected.Groups[0] != want || !strings.Contains(f.Command, " --group "+words.ShellQuote(id)+" ") {
 			t.Errorf("%q became %q in %s", id, f.Affected.Groups, f.Command)
 		}
 	}
-}
-
-func TestShellReadsQuotedWordsBack(t *testing.T) {
-	for _, id := range hostileIDs() {
-		out, err := exec.CommandContext(t.Context(), "bash", "-c", "printf '[%s]' "+ShellQuote(id)).Output()
-		if err != nil || string(out) != "["+id+"]" {
-			t.Errorf("bash read %s as %q (%v), want %q", ShellQuote(id), out, err, id)
-		}
-	}
-}
-
-func FuzzInert(f *testing.F) {
-	for _, id := range hostileIDs() {
-		f.Add(id)
-	}
-	f.Fuzz(func(t *testing.T, id string) {
-		for _, shown := range []string{Inert(id), Name(id), ShellQuote(id)} {
-			if !printable(shown) {
-				t.Errorf("%q is shown as %q", id, shown)
-			}
-		}
-	})
 }
 
 func manyGroups(n int, stalled bool) *scene {
@@ -190,7 +169,7 @@ func manyGroups(n int, stalled bool) *scene {
 func TestManyFindingsFoldIntoOneThatNamesThemAll(t *testing.T) {
 	s := manyGroups(500, true)
 	s.Groups[321].Topics[0].Lag.V = 1e6
-	findings := slices.DeleteFunc(s.examine(t).Findings, func(f Finding) bool { return f.Name != groupStalled })
+	findings := slices.DeleteFunc(s.examine(t).Findings, func(f api.Finding) bool { return f.Name != groupStalled })
 	named := 0
 	for _, f := range findings {
 		named += len(f.Affected.Groups)

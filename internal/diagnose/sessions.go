@@ -6,9 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const (
@@ -88,14 +90,16 @@ func (e *exam) misusedSessions(c cache) {
 }
 
 // raise makes one finding of one fault, under the gravest of the alerts that it trips.
-func (e *exam) raise(c cache, troubles []trouble, f Finding) {
+func (e *exam) raise(c cache, troubles []trouble, f api.Finding) {
 	troubles = slices.DeleteFunc(troubles, func(t trouble) bool {
 		return !t.rule.coversBroker(c.ID) || t.errorName != "" && !t.rule.selects("error", t.errorName)
 	})
 	if len(troubles) == 0 {
 		return
 	}
-	worst := slices.MaxFunc(troubles, func(a, b trouble) int { return Severity(a.rule.Severity).rank() - Severity(b.rule.Severity).rank() })
+	worst := slices.MaxFunc(troubles, func(a, b trouble) int {
+		return api.Severity(a.rule.Severity).Rank() - api.Severity(b.rule.Severity).Rank()
+	})
 	var others []string
 	for _, t := range troubles {
 		if t.rule.Name != worst.rule.Name {
@@ -116,7 +120,7 @@ func (e *exam) spike(c cache, name string, errors counter) []trouble {
 		return nil
 	}
 	rate := errors.rise(r.Window).perSecond()
-	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d answers %s fetches a second with %s", c.ID, figure(rate), name), name}}
+	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d answers %s fetches a second with %s", c.ID, words.Figure(rate), name), name}}
 }
 
 func (e *exam) burst(c cache, name string, errors counter) []trouble {
@@ -139,7 +143,7 @@ func (e *exam) thrashing(c cache) []trouble {
 		return nil
 	}
 	rate := c.evictions.rise(r.Window).perSecond()
-	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d evicts %s fetch sessions a second", c.ID, figure(rate)), ""}}
+	return []trouble{{r, since, rate, fmt.Sprintf("Broker %d evicts %s fetch sessions a second", c.ID, words.Figure(rate)), ""}}
 }
 
 func (e *exam) refusals(c cache) []trouble {
@@ -175,9 +179,9 @@ func (e *exam) worthMention(c cache, name string, errors counter) bool {
 
 func (e *exam) errorSummary(c cache, name string, errors counter) string {
 	if recent := errors.rise(e.rules[errorBurst].Window); recent.by > 0 {
-		return fmt.Sprintf("Broker %d answered %s %s in %s", c.ID, name, Count(int64(recent.by), "time"), span(recent.over))
+		return fmt.Sprintf("Broker %d answered %s %s in %s", c.ID, name, words.Count(int64(recent.by), "time"), words.Span(recent.over))
 	}
-	return fmt.Sprintf("Broker %d has answered %s before, but not in the %s watched", c.ID, name, span(e.watched()))
+	return fmt.Sprintf("Broker %d has answered %s before, but not in the %s watched", c.ID, name, words.Span(e.watched()))
 }
 
 func (e *exam) justStarted(b *snapshot.Broker) bool {
@@ -233,11 +237,11 @@ func SessionCacheFacts(c *snapshot.Cluster, b *snapshot.Broker) []string {
 	}
 	since := "Since the broker started"
 	if start, known := b.MBeans.StartTime.Get(); known {
-		since += " " + span(c.Time.Sub(start)) + " ago"
+		since += " " + words.Span(c.Time.Sub(start)) + " ago"
 	}
 	var totals []string
 	if evictions, known := b.MBeans.Evictions.Get(); known {
-		totals = append(totals, Count(int64(evictions), "eviction"))
+		totals = append(totals, words.Count(int64(evictions), "eviction"))
 	}
 	for _, name := range []string{notFoundError, invalidEpochError} {
 		if total, known := errorTotal(b, name).Get(); known {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const (
@@ -20,11 +22,11 @@ const (
 )
 
 // cacheFinding holds what every verdict on a cache shares.
-func (e *exam) cacheFinding(c cache) Finding {
-	f := Finding{Affected: Affected{Brokers: []int32{c.ID}}, Evidence: SessionCacheFacts(e.c, c.Broker), Confirm: errorsStop}
+func (e *exam) cacheFinding(c cache) api.Finding {
+	f := api.Finding{Affected: api.Affected{Brokers: []int32{c.ID}}, Evidence: SessionCacheFacts(e.c, c.Broker), Confirm: errorsStop}
 	window := e.rules[cacheThrashing].Window
 	if evictions := c.evictions.rise(window); evictions.by > 0 {
-		fact := fmt.Sprintf("In the last %s: %s (turnover %s)", span(evictions.over), Count(int64(evictions.by), "eviction"), figure(c.turnover(evictions)))
+		fact := fmt.Sprintf("In the last %s: %s (turnover %s)", words.Span(evictions.over), words.Count(int64(evictions.by), "eviction"), words.Figure(c.turnover(evictions)))
 		if len(c.notFound) > 0 {
 			fact += fmt.Sprintf(" and %.0f %s", c.notFound.rise(window).by, notFoundError)
 		}
@@ -34,7 +36,7 @@ func (e *exam) cacheFinding(c cache) Finding {
 }
 
 // whyLost explains errors, evictions or refusals that are over a threshold.
-func (e *exam) whyLost(c cache, worst trouble) Finding {
+func (e *exam) whyLost(c cache, worst trouble) api.Finding {
 	evicting := c.evictions.rise(e.rules[cacheThrashing].Window).by > 0
 	if evicting || len(e.refusals(c)) > 0 {
 		return e.whyCrowded(c, worst.since)
@@ -44,12 +46,12 @@ func (e *exam) whyLost(c cache, worst trouble) Finding {
 	case e.restartedWithin(c.Broker, worst.rule.Window):
 		restartVerdict(&f)
 	case len(c.evictions) == 0:
-		f.Cause, f.Confidence = Undetermined, Low
+		f.Cause, f.Confidence = api.Undetermined, api.Low
 		f.Verdict = "Clients lose their sessions, but without the eviction count a crowded cache cannot be told from a faulty client."
 		f.Action = "Let the metrics endpoint show kafka.server:type=FetchSessionCache, and look again."
 		f.Avoid = "Do not raise " + slotsSetting + " on a guess: it takes a rolling restart."
 	default:
-		f.Cause, f.Confidence = ClientBug, Medium
+		f.Cause, f.Confidence = api.ClientBug, api.Medium
 		f.Verdict = "The cache is not the cause: it evicted nothing. A client keeps sending a session id that this broker does not hold, " +
 			"or a proxy sends its fetches to the wrong broker."
 		f.Evidence = append(f.Evidence, e.readersFact(c, &f))
@@ -65,15 +67,15 @@ func (e *exam) restartedWithin(b *snapshot.Broker, window time.Duration) bool {
 	return start.Known && start.V.After(e.c.Since) && e.c.Time.Sub(start.V) <= 2*window
 }
 
-func restartVerdict(f *Finding) {
-	f.Cause, f.Confidence = BrokerRestart, Medium
+func restartVerdict(f *api.Finding) {
+	f.Cause, f.Confidence = api.BrokerRestart, api.Medium
 	f.Verdict = "The broker restarted and lost its sessions. Each client gets this error once, then opens a new session. No data is lost."
 	f.Action = "Wait: it stops by itself."
 	f.Avoid = "Do not restart clients or change " + slotsSetting + "."
 }
 
 // whyCrowded tells a cache that is too small from one that a client floods.
-func (e *exam) whyCrowded(c cache, onset time.Time) Finding {
+func (e *exam) whyCrowded(c cache, onset time.Time) api.Finding {
 	f := e.cacheFinding(c)
 	d, slots := e.demandOn(c.Broker), c.slots()
 	f.Affected.Groups, f.Confirm = d.groups, cacheEases
@@ -88,14 +90,14 @@ func (e *exam) whyCrowded(c cache, onset time.Time) Finding {
 	case c.SessionSlots.Known && c.SessionSlots.V < cacheShards && evictions == 0, sizeKnown && float64(d.sessions()) > slots:
 		tooSmallVerdict(&f, d)
 	case fits && mostlyAbandoned && d.complete:
-		f.Cause, f.Confidence = SessionLeak, Medium
+		f.Cause, f.Confidence = api.SessionLeak, api.Medium
 		f.Verdict = "A client leaks sessions: known demand fits the cache, and most evicted sessions were never used again. " +
 			"Clients that log errors are its victims."
 		f.Evidence = append(f.Evidence, e.suspects(onset))
 		f.Action = fixTheLeak
 		f.Avoid = "Do not raise " + slotsSetting + ": more slots will just refill."
 	default:
-		f.Cause, f.Confidence = LeakOrSmallCache, Low
+		f.Cause, f.Confidence = api.LeakOrSmallCache, api.Low
 		f.Verdict = "The cache is crowded, but the evidence cannot tell a client that leaks sessions from real readers that need more slots."
 		needed := max(d.slotsNeeded(), 2*int(slots)/cacheShards*cacheShards, 2*cacheShards)
 		if needed == d.slotsNeeded() {
@@ -112,15 +114,15 @@ func (e *exam) whyCrowded(c cache, onset time.Time) Finding {
 	return f
 }
 
-func tooSmallVerdict(f *Finding, d demand) {
+func tooSmallVerdict(f *api.Finding, d demand) {
 	const kafkaDefault = 1000
-	f.Cause, f.Confidence = CacheTooSmall, High
+	f.Cause, f.Confidence = api.CacheTooSmall, api.High
 	f.Verdict = "The cache is too small for its readers. Those without a session send full fetches, which costs network and CPU but loses no data."
 	needed := kafkaDefault
 	if d.sessions() > 0 {
 		needed = d.slotsNeeded()
 		f.Evidence = append(f.Evidence, d.sum())
-		f.Confidence = Medium // a member's library may keep no session
+		f.Confidence = api.Medium // a member's library may keep no session
 	}
 	f.Action = fmt.Sprintf("Set %s=%d or more on every broker, then restart them one at a time.", slotsSetting, needed)
 	if needed < kafkaDefault {
@@ -135,26 +137,26 @@ func (e *exam) suspects(onset time.Time) string {
 	for _, join := range e.events.all(snapshot.Join) {
 		// A leak shows only once its first sessions are old enough to evict.
 		if lead := onset.Sub(join.Time); lead >= 0 && lead <= 2*evictionAge && join.Member.Host != "" {
-			clients = append(clients, Name(join.Member.ClientID)+" on "+Name(join.Member.Host))
+			clients = append(clients, words.Name(join.Member.ClientID)+" on "+words.Name(join.Member.Host))
 		}
 	}
 	if len(clients) == 0 {
 		return ""
 	}
-	return "Joined just before the onset, so suspects only: " + list(distinct(clients), verbatim) + "."
+	return "Joined just before the onset, so suspects only: " + words.Texts(words.Distinct(clients)) + "."
 }
 
 // whyFewLost explains ID_NOT_FOUND below every threshold.
-func (e *exam) whyFewLost(c cache) Finding {
+func (e *exam) whyFewLost(c cache) api.Finding {
 	f := e.whyFull(c)
-	if f.Cause != Harmless {
+	if f.Cause != api.Harmless {
 		return f
 	}
 	f.Confirm = errorsStop
 	if e.justStarted(c.Broker) && c.MBeans.Evictions.V == 0 {
 		restartVerdict(&f)
 		if !c.MBeans.StartTime.V.After(e.c.Since) {
-			f.Confidence = Low
+			f.Confidence = api.Low
 			f.Evidence = append(f.Evidence, "The restart came before the first poll, so the link is inferred from the uptime alone.")
 		}
 		return f
@@ -164,7 +166,7 @@ func (e *exam) whyFewLost(c cache) Finding {
 }
 
 // whyFull explains a cache that trips no alert.
-func (e *exam) whyFull(c cache) Finding {
+func (e *exam) whyFull(c cache) api.Finding {
 	f := e.cacheFinding(c)
 	if d := e.demandOn(c.Broker); c.full() && float64(d.sessions()) > c.slots() {
 		f.Affected.Groups, f.Confirm = d.groups, cacheEases
@@ -172,7 +174,7 @@ func (e *exam) whyFull(c cache) Finding {
 		tooSmallVerdict(&f, d)
 		return f
 	}
-	f.Cause, f.Confidence = Harmless, Medium
+	f.Cause, f.Confidence = api.Harmless, api.Medium
 	f.Verdict = "Probably harmless: sessions never expire, so abandoned ones stay until a newcomer needs the slot."
 	if c.Probes == nil && c.full() {
 		f.Evidence = append(f.Evidence, "Kafka does not count the sessions that it refuses; --collector.session-probe would show them.")
@@ -194,19 +196,19 @@ func (e *exam) overbooked(c cache) {
 	f.Affected.Groups, f.Confirm = d.groups, cacheEases
 	f.Evidence = append(f.Evidence, d.String(), "--broker.metrics or --collector.session-probe would confirm it.")
 	tooSmallVerdict(&f, d)
-	f.Confidence = Low
+	f.Confidence = api.Low
 	e.note(cacheFullNote, 0, f)
 }
 
 // whyMisused explains INVALID_FETCH_SESSION_EPOCH.
-func (e *exam) whyMisused(c cache, overThreshold bool) Finding {
+func (e *exam) whyMisused(c cache, overThreshold bool) api.Finding {
 	f := e.cacheFinding(c)
 	f.Avoid = "Do not raise " + slotsSetting + ": the cache plays no part in this error."
-	f.Cause, f.Confidence = Harmless, Medium
+	f.Cause, f.Confidence = api.Harmless, api.Medium
 	f.Verdict = "Harmless as a trickle or a short burst: a fetch arrived out of sequence, and the client opened a new session. No data is lost."
 	f.Action = "Nothing, while commits advance."
 	if overThreshold {
-		f.Cause = ClientBug
+		f.Cause = api.ClientBug
 		f.Verdict = "A client keeps sending fetches out of sequence: it shares a session between threads, or a proxy repeats its requests."
 		f.Action = "Search client logs for " + invalidEpochError + ", then upgrade the client that repeats it and check its connection."
 	}
@@ -215,7 +217,7 @@ func (e *exam) whyMisused(c cache, overThreshold bool) Finding {
 }
 
 // readersFact says whether the groups that read a broker still advance, and adds those that do not to the finding.
-func (e *exam) readersFact(c cache, f *Finding) string {
+func (e *exam) readersFact(c cache, f *api.Finding) string {
 	var frozen []string
 	judged := 0
 	for i := range e.c.Groups {
@@ -228,7 +230,7 @@ func (e *exam) readersFact(c cache, f *Finding) string {
 	}
 	if len(frozen) > 0 {
 		f.Affected.Groups = frozen
-		return "Commits stand still on partitions of this broker, in " + Names(frozen) + "."
+		return "Commits stand still on partitions of this broker, in " + words.Names(frozen) + "."
 	}
 	if judged == 0 {
 		return ""

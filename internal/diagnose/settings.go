@@ -12,6 +12,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // The alerts that findings share their names and thresholds with.
@@ -130,16 +131,16 @@ func (r rule) coversTopic(name string) bool { return r.enabled && r.selects("top
 
 // tool spells a command of Kafka's own tools against the cluster, quoting every argument.
 func (s Settings) tool(name string, args ...string) string {
-	words := []string{name, "--bootstrap-server", "HOST:PORT"}
+	line := []string{name, "--bootstrap-server", "HOST:PORT"}
 	if len(s.servers) > 0 {
-		words[2] = strings.Join(s.servers, ",")
+		line[2] = strings.Join(s.servers, ",")
 	}
 	if s.secured {
-		words = append(words, "--command-config", "client.properties")
+		line = append(line, "--command-config", "client.properties")
 	}
-	words = append(words, args...)
-	for i, word := range words {
-		words[i] = ShellQuote(word)
+	line = append(line, args...)
+	for i, word := range line {
+		line[i] = words.ShellQuote(word)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(line, " ")
 }

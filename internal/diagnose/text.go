@@ -6,15 +6,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // shownInFull is how many findings of one name get more than their heading, which keeps the report short.
 const shownInFull = 3
 
 // writeText leads with the result and how much of the cluster it rests on, so that "healthy" is never read alone.
-func writeText(out io.Writer, r Report, seen []*snapshot.Cluster, code int) error {
+func writeText(out io.Writer, r api.Report, seen []*snapshot.Cluster, code int) error {
 	page := layout.NewPage(out)
 	colour, result := outcome(code)
 	page.Heading(colour, result, tallyOf(r))
@@ -24,7 +26,7 @@ func writeText(out io.Writer, r Report, seen []*snapshot.Cluster, code int) erro
 	shown := map[string]int{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		page.Heading(f.Severity.colour(), strings.ToUpper(string(f.Severity)), inCluster(f.Cluster)+f.Name)
+		page.Heading(colourOf(f.Severity), strings.ToUpper(string(f.Severity)), inCluster(f.Cluster)+f.Name)
 		page.Field("What", f.Summary+".")
 		if shown[f.Name]++; shown[f.Name] <= shownInFull {
 			writeDetails(page, f)
@@ -36,15 +38,15 @@ func writeText(out io.Writer, r Report, seen []*snapshot.Cluster, code int) erro
 		page.Heading(layout.Plain, "NOT SEEN", "")
 	}
 	for _, gap := range r.NotSeen {
-		page.Field("What", inCluster(gap.Cluster)+sentence(gap.What+": "+gap.Why))
-		page.Field("  To see", sentence(gap.Fix))
+		page.Field("What", inCluster(gap.Cluster)+words.Sentence(gap.What+": "+gap.Why))
+		page.Field("  To see", words.Sentence(gap.Fix))
 	}
 	return page.Flush()
 }
 
-func writeDetails(page *layout.Page, f *Finding) {
+func writeDetails(page *layout.Page, f *api.Finding) {
 	page.Field("Verdict", fmt.Sprintf("%s (%s confidence)", f.Verdict, f.Confidence))
-	if f.Severity != Info {
+	if f.Severity != api.Info {
 		page.Field("Affects", f.Affected.String())
 		if !f.Since.IsZero() {
 			page.Field("Since", f.Since.Format(time.DateTime+" MST"))
@@ -53,35 +55,18 @@ func writeDetails(page *layout.Page, f *Finding) {
 	page.Field("Evidence", f.Evidence...)
 	page.Field("Do", f.Action)
 	page.Verbatim("Run", f.Command)
-	if f.Severity != Info {
+	if f.Severity != api.Info {
 		page.Field("Do not", f.Avoid)
 		page.Field("Over when", f.Confirm)
-		page.Verbatim("Runbook", Inert(f.Runbook))
+		page.Verbatim("Runbook", words.Inert(f.Runbook))
 	}
 }
 
-// String lists the first few of each kind.
-func (a Affected) String() string {
-	var parts []string
-	add := func(n int, noun, names string) {
-		if n > 1 {
-			noun += "s"
-		}
-		if n > 0 {
-			parts = append(parts, noun+" "+names)
-		}
-	}
-	add(len(a.Brokers), "broker", numbers(a.Brokers))
-	add(len(a.Groups), "group", Names(a.Groups))
-	add(len(a.Topics), "topic", Names(a.Topics))
-	return strings.Join(parts, "; ")
-}
-
-func (s Severity) colour() layout.Colour {
+func colourOf(s api.Severity) layout.Colour {
 	switch s {
-	case Critical:
+	case api.Critical:
 		return layout.Red
-	case Warning:
+	case api.Warning:
 		return layout.Yellow
 	default:
 		return layout.Cyan
@@ -101,13 +86,13 @@ func outcome(code int) (layout.Colour, string) {
 	}
 }
 
-func tallyOf(r Report) string {
-	count := map[Severity]int{}
+func tallyOf(r api.Report) string {
+	count := map[api.Severity]int{}
 	for i := range r.Findings {
 		count[r.Findings[i].Severity]++
 	}
 	return fmt.Sprintf("%d critical, %s, %d info; %s not seen",
-		count[Critical], Count(count[Warning], "warning"), count[Info], Count(len(r.NotSeen), "thing"))
+		count[api.Critical], words.Count(count[api.Warning], "warning"), count[api.Info], words.Count(len(r.NotSeen), "thing"))
 }
 
 func coverage(c *snapshot.Cluster) string {
@@ -120,13 +105,13 @@ func coverage(c *snapshot.Cluster) string {
 			brokers++
 		}
 	}
-	return fmt.Sprintf("%s, %s and %s, for %s (%s)", Count(brokers, "broker"), Count(len(c.Topics), "topic"),
-		Count(len(c.Groups), "group"), span(c.Time.Sub(c.Since)), Count(c.Polls, "poll"))
+	return fmt.Sprintf("%s, %s and %s, for %s (%s)", words.Count(brokers, "broker"), words.Count(len(c.Topics), "topic"),
+		words.Count(len(c.Groups), "group"), words.Span(c.Time.Sub(c.Since)), words.Count(c.Polls, "poll"))
 }
 
 func inCluster(name string) string {
 	if name == "" {
 		return ""
 	}
-	return "[" + Name(name) + "] "
+	return "[" + words.Name(name) + "] "
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // timeline indexes events, oldest first, so that no check scans them all for each group.
@@ -63,3 +64,8 @@ func last(events []*snapshot.Event) *snapshot.Event {
 func once(*snapshot.Event) float64 { return 1 }
 
 func byCount(event *snapshot.Event) float64 { return float64(max(event.Count, 1)) }
+
+func (e *exam) ago(t time.Time) string { return words.Span(e.c.Time.Sub(t)) + " ago" }
+
+// over names the part of a window that was watched.
+func (e *exam) over(window time.Duration) string { return words.Span(min(window, e.watched())) }

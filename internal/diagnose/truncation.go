@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 func (e *exam) truncations() {
@@ -25,11 +27,11 @@ func (e *exam) truncations() {
 		}
 	}
 	if elections := e.recent(e.events.all(snapshot.UncleanElection), r.Window); len(elections) > 0 && !found && r.enabled {
-		e.alert(r, elections[0].Time, 0, Finding{
+		e.alert(r, elections[0].Time, 0, api.Finding{
 			Summary: "The controller elected an out-of-sync replica as leader",
-			Cause:   UncleanElection, Confidence: Medium,
+			Cause:   api.UncleanElection, Confidence: api.Medium,
 			Verdict:  "Records may be lost. No watched partition was seen to shrink, but what was written since the last poll cannot be checked.",
-			Evidence: []string{sentence(last(elections).Evidence)},
+			Evidence: []string{words.Sentence(last(elections).Evidence)},
 			Action:   "Find the partitions in the controller's log (search for UNCLEAN), and check their newest records against the source.",
 			Avoid:    keepOldLeader, Confirm: "kafka_unclean_elections_total stays flat.",
 		})
@@ -38,10 +40,10 @@ func (e *exam) truncations() {
 
 const keepOldLeader = "Do not start the former leader before you have copied its log directory: it holds the lost records, and drops them when it rejoins."
 
-func (e *exam) truncation(t *snapshot.Topic, cut snapshot.Cut) Finding {
-	f := Finding{
-		Summary:  fmt.Sprintf("Partition %s-%d lost at least %s", t.Name, cut.Partition, Count(cut.Lost, "offset")),
-		Affected: Affected{Topics: []string{t.Name}}, Cause: LogTruncated, Confidence: High,
+func (e *exam) truncation(t *snapshot.Topic, cut snapshot.Cut) api.Finding {
+	f := api.Finding{
+		Summary:  fmt.Sprintf("Partition %s-%d lost at least %s", t.Name, cut.Partition, words.Count(cut.Lost, "offset")),
+		Affected: api.Affected{Topics: []string{t.Name}}, Cause: api.LogTruncated, Confidence: api.High,
 		Verdict: "The log was cut below what consumers could already read, as after an unclean election. New records reuse those offsets. " +
 			"Offsets lost are not a count of acknowledged messages.",
 		Evidence: []string{fmt.Sprintf("Offsets %d to %d are gone.", cut.At, cut.At+cut.Lost-1)},
@@ -54,7 +56,7 @@ func (e *exam) truncation(t *snapshot.Topic, cut snapshot.Cut) Finding {
 		f.Evidence[0] += fmt.Sprintf(" The last good leader epoch, %d, now ends at offset %d.", cut.Epoch, cut.At)
 	}
 	if t.ID == (snapshot.TopicID{}) || e.fromStart(cut.Time) {
-		f.Confidence = Medium
+		f.Confidence = api.Medium
 		f.Evidence = append(f.Evidence, "The cut itself was not witnessed under one topic id: a re-created topic with old commits can look the same.")
 	}
 	if len(cut.Readers) == 0 {
@@ -63,8 +65,8 @@ func (e *exam) truncation(t *snapshot.Topic, cut snapshot.Cut) Finding {
 	for _, reader := range cut.Readers {
 		f.Affected.Groups = append(f.Affected.Groups, reader.Group)
 	}
-	f.Evidence = append(f.Evidence, "Had read past the cut: "+list(cut.Readers, func(r snapshot.Reader) string {
-		return fmt.Sprintf("%s (commit %d)", Name(r.Group), r.Commit)
+	f.Evidence = append(f.Evidence, "Had read past the cut: "+words.List(cut.Readers, func(r snapshot.Reader) string {
+		return fmt.Sprintf("%s (commit %d)", words.Name(r.Group), r.Commit)
 	})+".")
 	f.Action = fmt.Sprintf("Stop each of these groups and move it back to offset %d, or it skips the records that reuse those offsets. "+
 		"The command only previews that; --execute in place of --dry-run applies it.", cut.At)
@@ -84,16 +86,16 @@ func (e *exam) recreatedTopics() {
 		if event != last(ofTopic) || float64(len(ofTopic)) <= r.Threshold || !r.coversTopic(event.Topic) {
 			continue
 		}
-		f := Finding{
+		f := api.Finding{
 			Summary:  "Topic " + event.Topic + " was deleted and created again",
-			Affected: Affected{Topics: []string{event.Topic}, Groups: pastEnd[event.Topic]}, Cause: TopicRecreated, Confidence: High,
+			Affected: api.Affected{Topics: []string{event.Topic}, Groups: pastEnd[event.Topic]}, Cause: api.TopicRecreated, Confidence: api.High,
 			Verdict:  `Its old records are gone and its epochs start again. Java clients log "Resetting the last seen epoch" and adjust by themselves.`,
 			Evidence: []string{fmt.Sprintf("Its id changed from %s to %s.", event.OldTopicID, event.NewTopicID)},
 			Action:   "Check that this was intended, and restart any client of the topic that has stopped making progress.",
 			Avoid:    neverEditEpochs, Confirm: "The topic's groups advance, with no commit beyond the end of the log.",
 		}
 		if groups := f.Affected.Groups; len(groups) > 0 {
-			f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+Names(groups)+".")
+			f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+words.Names(groups)+".")
 			f.Action = "Stop each of these groups and reset it to the start of the new topic. The command only previews that."
 			e.previewReset(&f, groups[0], event.Topic, "--to-earliest")
 		}

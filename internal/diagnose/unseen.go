@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // failingSources reports a source that was given and fails. One that was never given is only not seen.
@@ -16,27 +18,27 @@ func (e *exam) failingSources() {
 		if len(source.Problems) == 0 || !r.enabled || !r.selects("collector", source.Name) {
 			continue
 		}
-		f := Finding{
+		f := api.Finding{
 			Summary: "The " + source.Name + " collector could not read everything",
-			Cause:   SourceFailing, Confidence: High,
+			Cause:   api.SourceFailing, Confidence: api.High,
 			Verdict: "Findings and alerts that need this source are blind, so their silence proves nothing.",
 			Action:  "Remove the cause above, or switch the source off.",
 			Avoid:   "Do not take missing data for health.",
 			Confirm: "epochwatch_collector_success returns to 1.",
 		}
-		for _, problem := range source.Problems[:min(len(source.Problems), shownNames)] {
-			f.Evidence = append(f.Evidence, sentence(problem.What+": "+problem.Why))
+		for _, problem := range source.Problems[:min(len(source.Problems), words.Shown)] {
+			f.Evidence = append(f.Evidence, words.Sentence(problem.What+": "+problem.Why))
 		}
 		if i := slices.IndexFunc(source.Problems, func(g snapshot.Gap) bool { return g.Fix != "" }); i >= 0 {
-			f.Action = sentence(source.Problems[i].Fix)
+			f.Action = words.Sentence(source.Problems[i].Fix)
 		}
 		e.alertNow(r, 0, f)
 	}
 	for _, limit := range slices.Sorted(maps.Keys(e.c.Dropped)) {
 		if dropped := e.c.Dropped[limit]; dropped > 0 && r.enabled && r.selects("limit", string(limit)) {
-			e.alertNow(r, 0, Finding{
-				Summary: fmt.Sprintf("The %s limit left out %s", limit, Count(dropped, "item")),
-				Cause:   SourceFailing, Confidence: High,
+			e.alertNow(r, 0, api.Finding{
+				Summary: fmt.Sprintf("The %s limit left out %s", limit, words.Count(dropped, "item")),
+				Cause:   api.SourceFailing, Confidence: api.High,
 				Verdict: "What was left out is not watched.",
 				Action:  fmt.Sprintf("Raise limits.%s in the config file, or narrow the topic and group filters.", limit),
 				Avoid:   "Do not take missing data for health.",
@@ -46,14 +48,14 @@ func (e *exam) failingSources() {
 	}
 }
 
-func (e *exam) unseen() []Unseen {
+func (e *exam) unseen() []api.Unseen {
 	gaps := slices.Concat(e.c.Gaps, e.tooBrief())
 	if !e.c.Up {
 		gaps = gaps[:min(len(gaps), 1)] // the first is the cause; the rest follow from it
 	}
-	unseen := make([]Unseen, len(gaps))
+	unseen := make([]api.Unseen, len(gaps))
 	for i, gap := range gaps {
-		unseen[i] = Unseen{Cluster: e.c.Name, What: Inert(gap.What), Why: Inert(gap.Why), Fix: Inert(gap.Fix)}
+		unseen[i] = api.Unseen{Cluster: e.c.Name, What: words.Inert(gap.What), Why: words.Inert(gap.Why), Fix: words.Inert(gap.Fix)}
 	}
 	return unseen
 }
@@ -64,7 +66,7 @@ func (e *exam) tooBrief() []snapshot.Gap {
 		return []snapshot.Gap{{What: "The cluster", Why: "no broker answers"}}
 	}
 	var gaps []snapshot.Gap
-	watched := span(e.watched())
+	watched := words.Span(e.watched())
 	if e.c.Polls < 2 {
 		gaps = append(gaps, snapshot.Gap{
 			What: "Rates of errors, evictions and heartbeats", Why: "they take two polls, and there has been one",
@@ -74,7 +76,7 @@ func (e *exam) tooBrief() []snapshot.Gap {
 	if e.watched() < e.stallAfter && e.c.Source(string(config.Lag)) != nil {
 		gaps = append(gaps, snapshot.Gap{
 			What: "Stalled groups",
-			Why:  fmt.Sprintf("a stall is proven once a commit has stood still for %s, and only %s was watched", span(e.stallAfter), watched),
+			Why:  fmt.Sprintf("a stall is proven once a commit has stood still for %s, and only %s was watched", words.Span(e.stallAfter), watched),
 			Fix:  fmt.Sprintf("run diagnose with --duration=%s, or leave the daemon running", e.provingTime()),
 		})
 	}
@@ -89,4 +91,4 @@ func (e *exam) tooBrief() []snapshot.Gap {
 }
 
 // provingTime is a --duration that leaves a few polls to spare after a stall is proven.
-func (e *exam) provingTime() string { return span(e.stallAfter + e.stallAfter/4) }
+func (e *exam) provingTime() string { return words.Span(e.stallAfter + e.stallAfter/4) }

@@ -6,14 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // checker compares what lines name with a cluster as it is now.
 type checker struct {
 	cluster *snapshot.Cluster
-	report  diagnose.Report
+	report  api.Report
 }
 
 const shownFindings = 3
@@ -57,14 +59,14 @@ func (c *checker) facts(k kind, s subject) []string {
 }
 
 // bears reports whether a finding is about the same trouble as a line.
-func bears(f *diagnose.Finding, k kind, s subject) bool {
+func bears(f *api.Finding, k kind, s subject) bool {
 	switch k {
 	case sessionNotFound, invalidSessionEpoch:
 		return strings.Contains(f.Name, "FetchSession") && (s.broker == snapshot.None || slices.Contains(f.Affected.Brokers, s.broker))
 	case staleController:
 		return strings.Contains(f.Name, "Controller")
 	case fencedLeaderEpoch, unknownLeaderEpoch, olderMetadata, topicIDAlternates:
-		if f.Cause == diagnose.StaleBroker {
+		if f.Cause == api.StaleBroker {
 			return true
 		}
 	default:
@@ -84,7 +86,7 @@ func (c *checker) sessionCaches(id int32) []string {
 		}
 		switch {
 		case !b.Up:
-			facts = append(facts, fmt.Sprintf("Broker %d does not answer: %s.", b.ID, diagnose.Inert(b.Problem)))
+			facts = append(facts, fmt.Sprintf("Broker %d does not answer: %s.", b.ID, words.Inert(b.Problem)))
 		case b.MBeans == nil:
 			facts = append(facts, fmt.Sprintf("Broker %d is up. Its session cache cannot be seen without a working --broker.metrics.", b.ID))
 		default:
@@ -130,7 +132,7 @@ func (c *checker) readersPastEnd(t *snapshot.Topic) string {
 	if len(groups) == 0 {
 		return "No commit was seen beyond the end of " + t.Name + "."
 	}
-	return fmt.Sprintf("These groups hold old offsets, beyond the end of %s: %s.", t.Name, diagnose.Names(groups))
+	return fmt.Sprintf("These groups hold old offsets, beyond the end of %s: %s.", t.Name, words.Names(groups))
 }
 
 func (c *checker) partition(s subject) []string {
@@ -160,7 +162,7 @@ func (c *checker) agreement() string {
 	for i := range c.cluster.Brokers {
 		b := &c.cluster.Brokers[i]
 		if b.StalePartitions.V > 0 {
-			return fmt.Sprintf("Broker %d has a stale leader epoch on %s.", b.ID, diagnose.Count(b.StalePartitions.V, "partition"))
+			return fmt.Sprintf("Broker %d has a stale leader epoch on %s.", b.ID, words.Count(b.StalePartitions.V, "partition"))
 		}
 		if b.StalePartitions.Known {
 			compared++
@@ -169,7 +171,7 @@ func (c *checker) agreement() string {
 	if compared == 0 {
 		return "The brokers' leader epochs could not be compared."
 	}
-	return fmt.Sprintf("No stale leader epoch on the %s compared. If the line keeps coming, restart the client.", diagnose.Count(compared, "broker"))
+	return fmt.Sprintf("No stale leader epoch on the %s compared. If the line keeps coming, restart the client.", words.Count(compared, "broker"))
 }
 
 func (c *checker) controller() string {
@@ -195,16 +197,16 @@ func (c *checker) group(id string) string {
 	}
 	g := c.cluster.Group(id)
 	if g == nil {
-		return "Group " + diagnose.Name(id) + " is not visible: it was deleted, its coordinator is down, " +
+		return "Group " + words.Name(id) + " is not visible: it was deleted, its coordinator is down, " +
 			"a filter or an ACL hides it, or the line comes from another cluster."
 	}
 	fact := fmt.Sprintf("Group %s is %s with %s, on coordinator %d.",
-		diagnose.Name(id), diagnose.Inert(g.State), diagnose.Count(len(g.Members), "member"), g.Coordinator)
+		words.Name(id), words.Inert(g.State), words.Count(len(g.Members), "member"), g.Coordinator)
 	if timeout, known := g.SessionTimeout.Get(); known {
 		fact += fmt.Sprintf(" Its session timeout is %s.", timeout.Round(time.Millisecond))
 	}
 	if lag, known := diagnose.Lag(g).Get(); known {
-		fact += fmt.Sprintf(" It is %s behind.", diagnose.Count(lag, "offset"))
+		fact += fmt.Sprintf(" It is %s behind.", words.Count(lag, "offset"))
 	}
 	return fact
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
-	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
+	"github.com/epochwatch/epochwatch/internal/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const shownSubjects = 8
@@ -23,7 +23,7 @@ func (t *tally) print(page *layout.Page, cluster *checker, clusterGiven bool) {
 	switch {
 	case t.unrecognised.count == t.lines:
 		page.Heading(layout.Plain, "NOT RECOGNISED", lines(t.lines))
-		page.Verbatim("Line", diagnose.Inert(t.unrecognised.sample))
+		page.Verbatim("Line", words.Inert(t.unrecognised.sample))
 		page.Field("Why", "This text is not recognised, which does not make it harmless. explain knows fetch-session errors, "+
 			`"Resetting the last seen epoch", leader, member and controller epoch errors, log truncation, and session, poll and rebalance timeouts.`)
 		return
@@ -47,7 +47,7 @@ func (r *repeats) print(page *layout.Page, k kind, cluster *checker) {
 	m := k.meaning()
 	colour, tag := m.harm.tag()
 	page.Heading(colour, tag, fmt.Sprintf("%s (%s)", m.title, lines(r.count)))
-	page.Verbatim("Line", diagnose.Inert(r.sample))
+	page.Verbatim("Line", words.Inert(r.sample))
 	subjects := r.commonest()
 	page.Field("Names", r.list(subjects))
 	page.Field("Why", m.why)
@@ -108,7 +108,7 @@ func (s subject) String() string {
 		parts = append(parts, fmt.Sprintf("broker %d", s.broker))
 	}
 	if s.group != "" {
-		parts = append(parts, "group "+diagnose.Name(s.group))
+		parts = append(parts, "group "+words.Name(s.group))
 	}
 	switch {
 	case s.topic != "" && s.partition != snapshot.None:
@@ -122,4 +122,4 @@ func (s subject) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func lines(n int) string { return diagnose.Count(n, "line") }
+func lines(n int) string { return words.Count(n, "line") }

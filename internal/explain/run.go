@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/diagnose"
-	"github.com/epochwatch/epochwatch/internal/diagnose/layout"
+	"github.com/epochwatch/epochwatch/internal/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 

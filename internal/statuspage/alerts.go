@@ -11,8 +11,9 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/epochwatch/epochwatch/alerts"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // watchdog fires for ever by design, so it says nothing about the cluster.
@@ -27,7 +28,7 @@ func activeAlerts(all []alerts.Alert) []activeAlert {
 	var active []activeAlert
 	for i := range all {
 		if a := &all[i]; a.Name != watchdog {
-			active = append(active, activeAlert{a, severityTone(diagnose.Severity(a.Severity))})
+			active = append(active, activeAlert{a, severityTone(api.Severity(a.Severity))})
 		}
 	}
 	return active
@@ -52,7 +53,7 @@ func (s *site) serveRunbookIndex(w http.ResponseWriter, r *http.Request) {
 	}
 	page := runbookIndex{frame: s.frame(r, "Runbooks")}
 	for _, rule := range rules {
-		severity := diagnose.Severity(rule.Severity)
+		severity := api.Severity(rule.Severity)
 		page.Runbooks = append(page.Runbooks, runbookRow{rule.Name, rule.Summary, badge{severityTone(severity), string(severity)}})
 	}
 	s.render(w, http.StatusOK, "runbooks.html", page)
@@ -68,7 +69,7 @@ func (s *site) serveRunbook(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimSuffix(r.PathValue("alert"), ".md")
 	source, found := alerts.Runbook(name)
 	if !found {
-		s.notFound(w, s.frame(r, ""), fmt.Sprintf("No alert is named %s.", diagnose.Name(name)))
+		s.notFound(w, s.frame(r, ""), fmt.Sprintf("No alert is named %s.", words.Name(name)))
 		return
 	}
 	// The default way to align a cell is an inline style, which the content policy forbids.

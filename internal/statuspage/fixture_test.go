@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -59,9 +59,9 @@ func healthy(groupIDs ...string) *snapshot.Cluster {
 	return snap
 }
 
-func watched(snap *snapshot.Cluster, findings ...diagnose.Finding) Cluster {
-	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: 15 * time.Second, Report: func() diagnose.Report {
-		return diagnose.Merge(diagnose.Report{Findings: findings})
+func watched(snap *snapshot.Cluster, findings ...api.Finding) Cluster {
+	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: 15 * time.Second, Report: func() api.Report {
+		return api.Merge(api.Report{Findings: findings})
 	}}
 }
 

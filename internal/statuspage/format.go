@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // notKnown stands for a value that could not be read, which must never look like zero.
@@ -18,7 +18,7 @@ const notKnown = "–"
 
 func formatters() template.FuncMap {
 	return template.FuncMap{
-		"inert":       diagnose.Inert,
+		"inert":       words.Inert,
 		"id":          formatID,
 		"number":      formatAny,
 		"duration":    formatDuration,
@@ -41,9 +41,9 @@ func formatID(id string) string {
 		return strconv.Quote(id)
 	}
 	if len(id) > longest {
-		return diagnose.Inert(strings.ToValidUTF8(id[:longest], "")) + "…"
+		return words.Inert(strings.ToValidUTF8(id[:longest], "")) + "…"
 	}
-	return diagnose.Inert(id)
+	return words.Inert(id)
 }
 
 // formatAny exists because templates cannot call generic functions.
@@ -132,5 +132,5 @@ func plural(n int, noun string) string {
 	return formatCount(int64(n)) + " " + noun
 }
 
-// words turns a constant such as falling_behind into prose.
-func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+// prose turns a constant such as falling_behind into prose.
+func prose[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }

@@ -9,15 +9,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 type groupPage struct {
 	frame
 	Snapshot   *snapshot.Cluster
 	Group      groupRow
-	Findings   paged[diagnose.Finding]
+	Findings   paged[api.Finding]
 	Members    paged[memberRow]
 	Partitions paged[partitionRow]
 	Events     paged[eventRow]
@@ -51,10 +52,10 @@ func (s *site) serveGroup(w http.ResponseWriter, r *http.Request) {
 	g := snap.Group(id)
 	if g == nil {
 		s.notFound(w, f, fmt.Sprintf("The last poll did not see the group %s. It may have been deleted, "+
-			"a filter or an ACL may hide it, or its coordinator did not answer.", diagnose.Name(id)))
+			"a filter or an ACL may hide it, or its coordinator did not answer.", words.Name(id)))
 		return
 	}
-	var findings []diagnose.Finding
+	var findings []api.Finding
 	for _, finding := range c.Report().Findings {
 		if slices.Contains(finding.Affected.Groups, id) {
 			findings = append(findings, finding)

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 type groupRow struct {
@@ -20,7 +21,7 @@ type groupRow struct {
 }
 
 // rankGroups lists the groups that match the search, worst first.
-func rankGroups(snap *snapshot.Cluster, findings []diagnose.Finding, search string) []groupRow {
+func rankGroups(snap *snapshot.Cluster, findings []api.Finding, search string) []groupRow {
 	flags := map[string]tone{}
 	for _, f := range findings {
 		for _, id := range f.Affected.Groups {
@@ -65,7 +66,7 @@ func (r groupRow) Departed() int64 {
 // matches looks for whatever a log line or an alert may have given the reader: a group, topic, client id or host.
 func matches(g *snapshot.Group, search string) bool {
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
-	return search == "" || has(g.ID) || has(diagnose.Inert(g.ID)) ||
+	return search == "" || has(g.ID) || has(words.Inert(g.ID)) ||
 		slices.ContainsFunc(g.Topics, func(t snapshot.GroupTopic) bool { return has(t.Topic.Name) }) ||
 		slices.ContainsFunc(g.Members, func(m snapshot.Member) bool { return has(m.ClientID) || has(m.Host) })
 }
@@ -90,13 +91,13 @@ func newGroupRow(g *snapshot.Group) groupRow {
 func groupProgress(status snapshot.Status) badge {
 	switch status {
 	case snapshot.OK:
-		return badge{good, words(status)}
+		return badge{good, prose(status)}
 	case snapshot.Stalled:
-		return badge{critical, words(status)}
+		return badge{critical, prose(status)}
 	case snapshot.FallingBehind, snapshot.Rewound:
-		return badge{warning, words(status)}
+		return badge{warning, prose(status)}
 	case snapshot.Stopped:
-		return badge{info, words(status)}
+		return badge{info, prose(status)}
 	}
 	return badge{unknown, "unknown"}
 }

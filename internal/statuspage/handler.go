@@ -15,8 +15,9 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 //go:embed templates assets
@@ -33,7 +34,7 @@ type Cluster struct {
 	Name         string
 	PollInterval time.Duration
 	// Report is called at most once per request, and only when there is a snapshot.
-	Report func() diagnose.Report
+	Report func() api.Report
 	Alerts []alerts.Alert
 }
 
@@ -103,12 +104,12 @@ func (s *site) serveFindings(w http.ResponseWriter, r *http.Request) {
 		}
 		clusters = []Cluster{c}
 	}
-	reports := make([]diagnose.Report, len(clusters))
+	reports := make([]api.Report, len(clusters))
 	for i, c := range clusters {
 		reports[i] = c.report(s.Now())
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(diagnose.Merge(reports...)) // fails only when the client has gone
+	_ = json.NewEncoder(w).Encode(api.Merge(reports...)) // fails only when the client has gone
 }
 
 // pick finds a cluster by name. A sole cluster also answers to no name.
@@ -121,9 +122,9 @@ func pick(clusters []Cluster, name string) (Cluster, error) {
 	}
 	names := make([]string, len(clusters))
 	for i, c := range clusters {
-		names[i] = diagnose.Name(c.Name)
+		names[i] = words.Name(c.Name)
 	}
-	return Cluster{}, fmt.Errorf("no cluster is named %s; set cluster= to one of: %s", diagnose.Name(name), strings.Join(names, ", "))
+	return Cluster{}, fmt.Errorf("no cluster is named %s; set cluster= to one of: %s", words.Name(name), strings.Join(names, ", "))
 }
 
 // frame is what surrounds every page.

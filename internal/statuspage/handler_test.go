@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/epochwatch/epochwatch/alerts"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 )
 
 // TestEveryLinkWorksBehindAPrefix crawls the site, runbooks included.
@@ -63,21 +63,21 @@ func TestUnknownPaths(t *testing.T) {
 func TestFindingsAPI(t *testing.T) {
 	east, west := healthy(), healthy()
 	east.Name, west.Name = "east", "west"
-	site := serve(watched(east, diagnose.Finding{Severity: diagnose.Info}), watched(west, stall("audit")), Cluster{Name: "new"})
-	read := func(path string) (report diagnose.Report) {
+	site := serve(watched(east, api.Finding{Severity: api.Info}), watched(west, stall("audit")), Cluster{Name: "new"})
+	read := func(path string) (report api.Report) {
 		if err := json.Unmarshal(open(t, site, path).Body.Bytes(), &report); err != nil {
 			t.Fatal(err)
 		}
 		return report
 	}
 	all := read("/api/v1/findings")
-	if len(all.Findings) != 2 || all.Findings[0].Severity != diagnose.Critical {
+	if len(all.Findings) != 2 || all.Findings[0].Severity != api.Critical {
 		t.Errorf("findings = %+v, want both, worst first", all.Findings)
 	}
 	if len(all.NotSeen) != 1 || all.NotSeen[0].Cluster != "new" {
 		t.Errorf("not_seen = %+v, want the cluster without a poll", all.NotSeen)
 	}
-	if one := read("/api/v1/findings?cluster=east"); len(one.Findings) != 1 || one.Findings[0].Severity != diagnose.Info {
+	if one := read("/api/v1/findings?cluster=east"); len(one.Findings) != 1 || one.Findings[0].Severity != api.Info {
 		t.Errorf("east's findings = %+v", one.Findings)
 	}
 	if got, want := open(t, serve(watched(healthy())), "/api/v1/findings").Body.String(), `{"findings":[],"not_seen":[]}`+"\n"; got != want {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 )
 
 // tone is the colour of a verdict, and its CSS class. The order is that of urgency.
@@ -24,13 +24,13 @@ func (t tone) String() string {
 	return [...]string{"good", "info", "unknown", "warning", "critical"}[t]
 }
 
-func severityTone(s diagnose.Severity) tone {
+func severityTone(s api.Severity) tone {
 	switch s {
-	case diagnose.Critical:
+	case api.Critical:
 		return critical
-	case diagnose.Warning:
+	case api.Warning:
 		return warning
-	case diagnose.Info:
+	case api.Info:
 		return info
 	}
 	return unknown
@@ -60,13 +60,13 @@ func (c Cluster) freshness(now time.Time) *freshness {
 }
 
 // report adds to the cluster's findings what only the clock can tell: that there is no data, or none that is current.
-func (c Cluster) report(now time.Time) diagnose.Report {
+func (c Cluster) report(now time.Time) api.Report {
 	if c.Snapshot == nil {
-		return diagnose.Report{NotSeen: []diagnose.Unseen{{Cluster: c.Name, What: "everything", Why: "the first poll has not finished"}}}
+		return api.Report{NotSeen: []api.Unseen{{Cluster: c.Name, What: "everything", Why: "the first poll has not finished"}}}
 	}
 	report := c.Report()
 	if f := c.freshness(now); f.Stale() {
-		report.NotSeen = slices.Concat([]diagnose.Unseen{{
+		report.NotSeen = slices.Concat([]api.Unseen{{
 			Cluster: c.Name,
 			What:    "the present state",
 			Why:     "the last poll was " + formatDuration(f.Age) + " ago",
@@ -79,8 +79,8 @@ func (c Cluster) report(now time.Time) diagnose.Report {
 // health is the verdict on a cluster, with what it rests on.
 type health struct {
 	Cluster
-	Findings []diagnose.Finding
-	NotSeen  []diagnose.Unseen
+	Findings []api.Finding
+	NotSeen  []api.Unseen
 	Headline badge
 	Active   []activeAlert
 }

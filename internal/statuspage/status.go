@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -17,14 +17,14 @@ type overviewPage struct {
 type overviewRow struct {
 	health
 	Freshness *freshness
-	Top       paged[diagnose.Finding]
+	Top       paged[api.Finding]
 }
 
 type clusterPage struct {
 	frame
 	Snapshot   *snapshot.Cluster
 	Health     health
-	Findings   paged[diagnose.Finding]
+	Findings   paged[api.Finding]
 	Alerts     paged[activeAlert]
 	Partitions partitionCounts
 	Brokers    brokerTable

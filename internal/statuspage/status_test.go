@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-func stall(group string) diagnose.Finding {
-	return diagnose.Finding{
-		Name: "KafkaConsumerGroupStalled", Severity: diagnose.Critical, Summary: "A group has stalled", Since: noon(),
-		Verdict: "The client is stuck.", Confidence: diagnose.Medium, Evidence: []string{"Its commit stands still."},
+func stall(group string) api.Finding {
+	return api.Finding{
+		Name: "KafkaConsumerGroupStalled", Severity: api.Critical, Summary: "A group has stalled", Since: noon(),
+		Verdict: "The client is stuck.", Confidence: api.Medium, Evidence: []string{"Its commit stands still."},
 		Action: "Restart it.", Command: "describe --group 'a<b'", Avoid: "Do not reset.", Confirm: "Lag falls.", Runbook: "yes",
-		Affected: diagnose.Affected{Groups: []string{group}},
+		Affected: api.Affected{Groups: []string{group}},
 	}
 }
 
@@ -34,13 +34,13 @@ func TestHeadlineIsGreenOnlyWhenEverythingWasSeen(t *testing.T) {
 		"old poll":    {func(c *Cluster) { c.Snapshot.Time = noon().Add(-2 * time.Minute) }, "unknown", "No current data"},
 		"no answer":   {func(c *Cluster) { c.Snapshot = &snapshot.Cluster{Time: noon()} }, "unknown", "No broker answered"},
 		"a gap": {func(c *Cluster) {
-			c.Report = func() diagnose.Report { return diagnose.Report{NotSeen: []diagnose.Unseen{{What: "MBeans"}}} }
+			c.Report = func() api.Report { return api.Report{NotSeen: []api.Unseen{{What: "MBeans"}}} }
 		}, "unknown", "No problem in what could be seen"},
 		"firing": {func(c *Cluster) {
 			c.Alerts = []alerts.Alert{{Name: "KafkaBrokerDown", Severity: alerts.Warning, Firing: true}}
 		}, "warning", "1 alert firing"},
 		"findings": {func(c *Cluster) {
-			*c = watched(c.Snapshot, stall("a"), stall("b"), diagnose.Finding{Severity: diagnose.Warning}, diagnose.Finding{Severity: diagnose.Info})
+			*c = watched(c.Snapshot, stall("a"), stall("b"), api.Finding{Severity: api.Warning}, api.Finding{Severity: api.Info})
 		}, "critical", "2 critical findings, 1 warning"},
 	}
 	for name, tt := range tests {

@@ -68,13 +68,13 @@ func (e eventRow) Subject() string {
 func (e eventRow) Badge() badge {
 	switch e.Kind {
 	case snapshot.Truncation, snapshot.UncleanElection, snapshot.ControllerLost, snapshot.BrokerDown:
-		return badge{critical, words(e.Kind)}
+		return badge{critical, prose(e.Kind)}
 	case snapshot.BrokerStale, snapshot.BrokerRestart, snapshot.TopicRecreated, snapshot.Rewind:
-		return badge{warning, words(e.Kind)}
+		return badge{warning, prose(e.Kind)}
 	case snapshot.Departure:
 		if slices.Contains([]snapshot.Reason{snapshot.SessionTimeout, snapshot.PollTimeout, snapshot.RebalanceTimeout}, e.Reason) {
-			return badge{warning, words(e.Reason)}
+			return badge{warning, prose(e.Reason)}
 		}
 	}
-	return badge{info, words(e.Kind)}
+	return badge{info, prose(e.Kind)}
 }

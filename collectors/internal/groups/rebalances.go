@@ -8,6 +8,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/offsetstopic"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // rebalances counts one group's rebalances.
@@ -64,9 +65,9 @@ func (r *rebalances) report(round *poll.Round, g *snapshot.Group, followingOffse
 		return
 	}
 	r.reported = g.Rebalances
-	evidence := fmt.Sprintf("Group %s rebalanced at least %s; it is %s with %s.", g.ID, poll.Count(count, "time"), g.State, poll.Count(len(g.Members), "member"))
+	evidence := fmt.Sprintf("Group %s rebalanced at least %s; it is %s with %s.", g.ID, words.Count(count, "time"), g.State, words.Count(len(g.Members), "member"))
 	if g.RebalancesExact {
-		evidence = fmt.Sprintf("Group %s rebalanced %s, to epoch %d with %s.", g.ID, poll.Count(count, "time"), g.Epoch.V, poll.Count(len(g.Members), "member"))
+		evidence = fmt.Sprintf("Group %s rebalanced %s, to epoch %d with %s.", g.ID, words.Count(count, "time"), g.Epoch.V, words.Count(len(g.Members), "member"))
 	}
 	round.Event(snapshot.Event{Kind: snapshot.Rebalance, Group: g.ID, Broker: g.Coordinator, Count: count, Evidence: evidence})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // groupHistory is one group's past.
@@ -107,7 +108,7 @@ func (h *groupHistory) followRewinds(round *poll.Round, a *assessment) {
 		round.Event(snapshot.Event{
 			Kind: snapshot.Rewind, Group: a.group.ID, Topic: topic.Name, Partitions: partitions, Count: distance,
 			Evidence: fmt.Sprintf("Group %s moved its commits back by %s on %s of %s.",
-				a.group.ID, poll.Count(distance, "offset"), poll.Count(len(partitions), "partition"), topic.Name),
+				a.group.ID, words.Count(distance, "offset"), words.Count(len(partitions), "partition"), topic.Name),
 		})
 	}
 }

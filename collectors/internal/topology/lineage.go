@@ -7,6 +7,7 @@ import (
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // rememberDeletedFor is how long a deleted topic's id is kept, to recognise the name's return as a re-creation.
@@ -95,7 +96,7 @@ func (l *lineage) followEpochs(round *poll.Round, topic *snapshot.Topic) {
 		round.Event(snapshot.Event{
 			Kind: snapshot.LeaderElection, Topic: topic.Name, Partitions: changed, Count: steps,
 			Evidence: fmt.Sprintf("The leader epoch rose on %s of %s; partition %d is at epoch %d with %s.",
-				poll.Count(len(changed), "partition"), topic.Name, changed[0], first.Epoch, leaderText(first.Leader)),
+				words.Count(len(changed), "partition"), topic.Name, changed[0], first.Epoch, leaderText(first.Leader)),
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // propagationDelay is the least time for which a broker must trail before it is called stale.
@@ -99,7 +100,7 @@ func (n *node) judge(round *poll.Round, behind bool, overdue int) {
 		n.staleSince = n.suspectSince
 		round.Event(snapshot.Event{
 			Kind: snapshot.BrokerStale, Broker: n.ID, Count: int64(overdue),
-			Evidence: fmt.Sprintf("Broker %d serves an older leader epoch than the others for %s.", n.ID, poll.Count(overdue, "partition")),
+			Evidence: fmt.Sprintf("Broker %d serves an older leader epoch than the others for %s.", n.ID, words.Count(overdue, "partition")),
 		})
 	case overdue == 0 && wasStale:
 		n.staleSince = time.Time{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // holdLiveClaims is how long a group with members gets to show, by its next commit, whether its epochs are real.
@@ -125,7 +126,7 @@ func (s *topicState) record(round *poll.Round, p *partitionState, cut *snapshot.
 		round.Event(snapshot.Event{
 			Kind: snapshot.Truncation, Topic: cut.Topic, Partitions: []int32{cut.Partition}, Count: cut.Lost,
 			Evidence: fmt.Sprintf("Leader epoch %d of %s-%d now ends at offset %d, but had reached %d: at least %s lost, read by %s.",
-				cut.Epoch, cut.Topic, cut.Partition, cut.At, cut.At+cut.Lost, poll.Count(cut.Lost, "offset"), poll.Count(len(cut.Readers), "group")),
+				cut.Epoch, cut.Topic, cut.Partition, cut.At, cut.At+cut.Lost, words.Count(cut.Lost, "offset"), words.Count(len(cut.Readers), "group")),
 		})
 		return
 	}

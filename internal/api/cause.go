@@ -1,4 +1,4 @@
-package diagnose
+package api
 
 // Cause is a verdict that programs can match on. Its values are a public promise; more may be added.
 type Cause string

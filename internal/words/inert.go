@@ -1,4 +1,4 @@
-package diagnose
+package words
 
 import (
 	"fmt"
@@ -11,13 +11,13 @@ import (
 // Inert makes text safe to show: control characters, invisible formatting and invalid UTF-8 become
 // escapes such as \n and \x1b. It leaves HTML alone, for the template to escape.
 func Inert(text string) string {
-	if printable(text) {
+	if Printable(text) {
 		return text
 	}
 	var out strings.Builder
 	for len(text) > 0 {
 		_, size := utf8.DecodeRuneInString(text)
-		if char := text[:size]; printable(char) {
+		if char := text[:size]; Printable(char) {
 			out.WriteString(char)
 		} else {
 			quoted := strconv.Quote(char)
@@ -34,7 +34,7 @@ func ShellQuote(word string) string {
 	if bare(word) {
 		return word
 	}
-	if printable(word) {
+	if Printable(word) {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	var out strings.Builder
@@ -64,7 +64,8 @@ func Name(id string) string {
 	return strconv.Quote(id)
 }
 
-func printable(text string) bool {
+// Printable reports whether text can be shown as it is.
+func Printable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
 }
 
@@ -75,8 +76,8 @@ func bare(word string) bool {
 	})
 }
 
-// inertJSON respells the unprintable characters of a JSON document without changing what it decodes to.
-func inertJSON(document string) string {
+// InertJSON respells the unprintable characters of a JSON document without changing what it decodes to.
+func InertJSON(document string) string {
 	var out strings.Builder
 	for _, r := range document {
 		if r == '\n' || strconv.IsPrint(r) {

@@ -1,11 +1,13 @@
-// Package diagnose turns a snapshot into findings: what is wrong, why, and what to do next.
-// The same findings feed the diagnose command, the status page and /api/v1/findings.
-package diagnose
+// Package api holds the JSON types of the diagnose command and of /api/v1. The status page renders the same types.
+package api
 
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // Report is everything that can be said about one or more clusters. Its JSON names are a public promise.
@@ -65,7 +67,8 @@ const (
 	Info     Severity = "info"
 )
 
-func (s Severity) rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
+// Rank is higher for a graver severity.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
 
 // Confidence says how firmly the evidence supports a verdict.
 type Confidence string
@@ -86,7 +89,24 @@ func Merge(reports ...Report) Report {
 	}
 	// Stable, because each report already lists causes before their symptoms.
 	slices.SortStableFunc(merged.Findings, func(a, b Finding) int {
-		return cmp.Compare(b.Severity.rank(), a.Severity.rank())
+		return cmp.Compare(b.Severity.Rank(), a.Severity.Rank())
 	})
 	return merged
+}
+
+// String lists the first few of each kind.
+func (a Affected) String() string {
+	var parts []string
+	add := func(n int, noun, names string) {
+		if n > 1 {
+			noun += "s"
+		}
+		if n > 0 {
+			parts = append(parts, noun+" "+names)
+		}
+	}
+	add(len(a.Brokers), "broker", words.Numbers(a.Brokers))
+	add(len(a.Groups), "group", words.Names(a.Groups))
+	add(len(a.Topics), "topic", words.Names(a.Topics))
+	return strings.Join(parts, "; ")
 }

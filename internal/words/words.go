@@ -1,0 +1,95 @@
+// Package words spells numbers, durations and lists, and makes the ids that clients chose safe to show.
+package words
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Shown bounds every list in prose.
+const Shown = 5
+
+// Count spells "1 line" or "2 lines".
+func Count[N ~int | ~int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Names lists the first few ids, and counts the rest.
+func Names(ids []string) string { return List(ids, Name) }
+
+// List spells the first few items, and counts the rest.
+func List[T any](items []T, spell func(T) string) string {
+	words := make([]string, 0, Shown)
+	for _, item := range items[:min(len(items), Shown)] {
+		words = append(words, spell(item))
+	}
+	if more := len(items) - len(words); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), more)
+	}
+	return strings.Join(words, ", ")
+}
+
+// Texts lists the first few texts as they are.
+func Texts(texts []string) string { return List(texts, func(text string) string { return text }) }
+
+// Numbers lists the first few node ids or partition numbers.
+func Numbers(ids []int32) string {
+	return List(ids, func(id int32) string { return strconv.Itoa(int(id)) })
+}
+
+// Span spells a duration to the second, or to the minute beyond an hour: 45s, 2m, 1h5m, 12d.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= 2*day:
+		return fmt.Sprintf("%dd", d/day)
+	case d >= time.Hour:
+		d = d.Round(time.Minute)
+	}
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// Figure spells a measured number with no more digits than it deserves.
+func Figure(x float64) string {
+	if x >= 10 {
+		return strconv.FormatFloat(math.Round(x), 'f', 0, 64)
+	}
+	return strconv.FormatFloat(math.Round(x*100)/100, 'f', -1, 64)
+}
+
+// Percent spells a share of 1.
+func Percent(share float64) string { return fmt.Sprintf("%.0f%%", share*100) }
+
+// Sentence gives text, which may come from a broker or the network, a capital and one full stop.
+// A first word that is not plain letters may be an address or a flag, and stays as it is.
+func Sentence(text string) string {
+	if text = strings.TrimRight(text, ". "); text == "" {
+		return ""
+	}
+	if word, _, _ := strings.Cut(text, " "); word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	return text + "."
+}
+
+// Distinct returns a sorted copy without repeats, never nil.
+func Distinct[T cmp.Ordered](items []T) []T {
+	sorted := append([]T{}, items...)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
+}
