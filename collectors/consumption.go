@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/groups"
 	"github.com/epochwatch/epochwatch/collectors/internal/lag"
@@ -86,6 +87,10 @@ func (k *consumptionCollector) read(ctx context.Context, round *poll.Round, c *s
 	step(config.Groups, func(report poll.Report) {
 		listing = groups.Read(ctx, report, c, k.cfg.Groups, k.cfg.Limits.Groups)
 		c.Groups, c.Dropped[snapshot.GroupsLimit] = listing.Groups, int64(listing.Dropped)
+		if slices.Contains(found.OffsetsLeaders, "") {
+			listing.Complete = false
+			report.Miss("groups without a coordinator", "a partition of "+offsetstopic.Topic+" has no leader")
+		}
 	})
 	if k.cfg.Collectors[config.Groups] {
 		k.followChurn(round, c, listing, found)
@@ -101,6 +106,10 @@ func (k *consumptionCollector) read(ctx context.Context, round *poll.Round, c *s
 	step(config.Lag, func(report poll.Report) { k.lag.Measure(ctx, report, c) })
 	step(config.Groups, func(report poll.Report) { k.timeouts.Read(ctx, report, c.Groups) })
 	k.lag.Forget(k.churn.Knows)
+	if k.cfg.Collectors[config.Groups] {
+		unread := k.cfg.Collectors[config.Lag] && slices.ContainsFunc(c.Groups, func(g snapshot.Group) bool { return g.Topics == nil })
+		c.GroupsComplete = opt.Of(listing.Complete && !k.churn.Missing(listing) && !unread)
+	}
 }
 
 func (k *consumptionCollector) followChurn(round *poll.Round, c *snapshot.Cluster, listing groups.Listing, found topology.Result) {

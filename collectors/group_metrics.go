@@ -57,6 +57,16 @@ func groupMetrics() []metric.Family {
 			Help:  "Members that left the group, by reason: session_timeout, poll_timeout, rebalance_timeout, left or unknown.",
 		},
 		Emit: emitDepartures,
+	}, {
+		Desc: metric.Desc{
+			Name: "epochwatch_groups_complete", Kind: metric.Gauge,
+			Help: "1 if the last poll accounted for every group and read its commits, so that a group without series has been deleted.",
+		},
+		Emit: func(c *snapshot.Cluster, e *metric.Emitter) {
+			if complete, known := c.GroupsComplete.Get(); known {
+				e.Add(metric.Bool(complete))
+			}
+		},
 	}}
 }
 

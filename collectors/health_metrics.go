@@ -14,9 +14,16 @@ func healthMetrics() []metric.Family {
 		Desc: metric.Desc{Name: "kafka_up", Kind: metric.Gauge, Help: "1 if any broker answered the last poll."},
 		Emit: func(c *snapshot.Cluster, e *metric.Emitter) { e.Add(metric.Bool(c.Up)) },
 	}, {
+		Desc: metric.Desc{Name: "kafka_cluster_info", Kind: metric.Gauge, Labels: labels("cluster_id"), Help: "Always 1, with Kafka's cluster id as last seen."},
+		Emit: func(c *snapshot.Cluster, e *metric.Emitter) {
+			if c.ID != "" {
+				e.Add(1, c.ID)
+			}
+		},
+	}, {
 		Desc: metric.Desc{
 			Name: "kafka_broker_up", Kind: metric.Gauge, Labels: labels("broker"),
-			Help: "1 if the broker answered the last poll. A broker that has left the cluster is forgotten after an hour of silence.",
+			Help: "1 if the broker answered the last poll. One that has left the cluster is 0 for as long as a replica list names it.",
 		},
 		Emit: eachBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) {
 			if !b.ControllerOnly {

@@ -22,10 +22,20 @@ func lagMetrics() []metric.Family {
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_stalled_partitions", Kind: metric.Gauge, Labels: perTopic,
-			Help: "Partitions that somebody should be reading, whose commit has stood still behind readable records.",
+			Help: "Partitions that somebody should be reading, whose commit has stood still behind readable records. Absent while a commit is unproven.",
 		},
 		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
 			metric.AddKnown(e, t.Stalled, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_standing_seconds", Kind: metric.Gauge, Labels: labels("consumergroup", "topic", "reason"),
+			Help: "Time for which a commit has stood behind records without counting as stalled: unproven, unassigned or open_transaction. Only where one has.",
+		},
+		Emit: eachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			if t.Standstill != snapshot.NoStandstill && t.StandingSeconds > 0 {
+				e.Add(t.StandingSeconds, group, t.Topic.Name, t.Standstill.String())
+			}
 		}),
 	}, {
 		Desc: metric.Desc{

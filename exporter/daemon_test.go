@@ -143,6 +143,12 @@ func TestTheSeriesLimitShowsInAMetric(t *testing.T) {
 	r.expectMetrics([]string{"kafka_up{", `limit="series"}`}, "orders", `limit="series"} 0`)
 }
 
+func TestAnOperatorsClusterIDWins(t *testing.T) {
+	r := prepareDaemon(t)
+	r.mustConfigure("name: a, labels: {cluster_id: mine}", "name: b")
+	r.expectMetrics([]string{`kafka_up{cluster_id="mine",kafka_cluster="a"} 1`, `kafka_cluster_info{cluster_id="kfake",kafka_cluster="b"} 1`}, `kafka_cluster_info{cluster_id="mine"`)
+}
+
 func TestTheCatalogueFollowsPrometheusConventions(t *testing.T) {
 	var page strings.Builder
 	for _, f := range collectors.Catalogue() {
@@ -151,7 +157,7 @@ func TestTheCatalogueFollowsPrometheusConventions(t *testing.T) {
 			fmt.Fprintf(&page, "# HELP %[1]s %[2]s\n# TYPE %[1]s %[3]s\n%[1]s 1\n", f.Name, f.Help, f.Kind)
 		}
 		for _, label := range f.Labels {
-			if !slices.Contains(config.ReservedLabels(), label) {
+			if !slices.Contains(config.ReservedLabels(), label) && label != "cluster_id" {
 				t.Errorf("%s has the label %s, which an operator's constant labels could repeat", f.Name, label)
 			}
 		}

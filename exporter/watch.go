@@ -78,7 +78,7 @@ func (w *watch) poll(ctx context.Context) {
 	if ctx.Err() != nil {
 		return // cut short, so it says nothing about the cluster
 	}
-	omitted, dropped := exposition.Select(w.families, c, w.cfg.PartitionSeries, w.cfg.Limits.Series)
+	omitted, dropped := exposition.Select(w.families, c, w.cfg)
 	w.noteDropped(c, dropped)
 	w.latest.Store(&exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted})
 	w.evaluator.Evaluate(ctx, c)

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -105,7 +106,7 @@ func TestStreamedTextEqualsClientGolang(t *testing.T) {
 			for _, name := range []string{"a", "env", "zone"}[:r.IntN(4)] {
 				source.Labels[name] = metric.LabelValue(randomText(r))
 			}
-			source.Omitted, _ = Select(families, source.Snapshot, r.IntN(4) > 0, 1+r.IntN(5000))
+			source.Omitted, _ = Select(families, source.Snapshot, limited(r.IntN(4) > 0, 1+r.IntN(5000)))
 			sources = append(sources, source)
 		}
 		var fast, slow strings.Builder
@@ -170,7 +171,7 @@ func TestNegotiation(t *testing.T) {
 func TestTheSeriesLimitDropsPartitionsFirstAndHealthNever(t *testing.T) {
 	families := collectors.Catalogue()
 	c := randomCluster(rand.New(rand.NewPCG(1, 1)), 20, 20)
-	_, droppable := Select(families, c, true, 0)
+	_, droppable := Select(families, c, limited(true, 0))
 	for _, test := range []struct {
 		limit        int
 		gone, served string
@@ -179,12 +180,12 @@ func TestTheSeriesLimitDropsPartitionsFirstAndHealthNever(t *testing.T) {
 		{droppable / 2, "kafka_topic_partition_leader", "kafka_consumergroup_lag_sum"},
 		{1, "kafka_consumergroup_status", "kafka_up"},
 	} {
-		omitted, dropped := Select(families, c, true, test.limit)
+		omitted, dropped := Select(families, c, limited(true, test.limit))
 		if !omitted[test.gone] || omitted[test.served] || dropped == 0 {
 			t.Errorf("limit %d: dropped %d series, in %v", test.limit, dropped, omitted)
 		}
 	}
-	if omitted, dropped := Select(families, c, false, 1e6); !omitted["kafka_consumergroup_lag"] || omitted["kafka_consumergroup_lag_sum"] || dropped != 0 {
+	if omitted, dropped := Select(families, c, limited(false, 1e6)); !omitted["kafka_consumergroup_lag"] || omitted["kafka_consumergroup_lag_sum"] || dropped != 0 {
 		t.Errorf("topic-level series: dropped %d series, in %v", dropped, omitted)
 	}
 }
@@ -202,4 +203,8 @@ func BenchmarkScrape(b *testing.B) {
 			}
 		})
 	}
+}
+
+func limited(partitionSeries bool, series int) config.Cluster {
+	return config.Cluster{PartitionSeries: partitionSeries, Limits: config.Limits{Series: series}}
 }

@@ -3,6 +3,7 @@ package exposition
 import (
 	"slices"
 
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -12,19 +13,21 @@ import (
 //
 // Whole families go, from the end of the list, since a family with some series missing would make sums
 // silently smaller. Only those that grow with topics or groups go, so health is always served.
-func Select(families []metric.Family, c *snapshot.Cluster, partitionSeries bool, limit int) (omitted map[string]bool, dropped int) {
+func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (omitted map[string]bool, dropped int) {
 	omitted = map[string]bool{}
 	sizes := make([]counter, len(families))
 	total := 0
+	// An operator may have given the cluster a cluster_id, and a series cannot have a label twice.
+	constant := func(label string) bool { _, set := cfg.Labels[label]; return set }
 	for i := range families {
-		if families[i].PerPartition && !partitionSeries {
+		if families[i].PerPartition && !cfg.PartitionSeries || slices.ContainsFunc(families[i].Labels, constant) {
 			omitted[families[i].Name] = true
 			continue
 		}
 		families[i].Collect(c, &sizes[i])
 		total += int(sizes[i])
 	}
-	for i := len(families) - 1; i >= 0 && total-dropped > limit; i-- {
+	for i := len(families) - 1; i >= 0 && total-dropped > cfg.Limits.Series; i-- {
 		if labels := families[i].Labels; slices.Contains(labels, "topic") || slices.Contains(labels, "consumergroup") {
 			omitted[families[i].Name] = true
 			dropped += int(sizes[i])

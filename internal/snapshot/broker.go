@@ -9,7 +9,8 @@ import (
 
 // Broker is one node: a broker, or a controller that is known only by its metrics endpoint.
 type Broker struct {
-	ID      int32
+	ID int32
+	// Address is empty for a broker that only replica lists name.
 	Address string
 	// ControllerOnly marks a node that serves no clients; only its MBean fields are set.
 	ControllerOnly bool

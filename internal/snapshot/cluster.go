@@ -14,7 +14,7 @@ import (
 // Cluster is the result of one poll.
 type Cluster struct {
 	Name  string // empty for a sole, unnamed cluster
-	ID    string // Kafka's cluster id
+	ID    string // Kafka's cluster id, as last seen
 	Time  time.Time
 	Since time.Time // the first poll: nothing earlier was witnessed
 	Polls int64
@@ -26,6 +26,9 @@ type Cluster struct {
 	Groups     []Group  // by id
 	Controller Controller
 	Clients    []Client
+	// GroupsComplete is true when every group and its commits were read, so that one which is missing has been deleted.
+	// It is unknown while groups are not collected.
+	GroupsComplete opt.Value[bool]
 	// Events is the timeline, oldest first.
 	Events []Event
 

@@ -17,7 +17,7 @@ const (
 	Streams  GroupType = "streams"
 )
 
-// Status is the verdict on a group's progress. It is empty when lag could not be read.
+// Status is the verdict on a group's progress. It is empty when lag could not be read, or has not been watched for long enough.
 type Status string
 
 // The statuses.
@@ -64,6 +64,16 @@ type Group struct {
 	Topics      []GroupTopic // those with a commit, by name
 }
 
+// Lag is the group's lag in offsets. It is unknown without commits, or when that of any topic is.
+func (g *Group) Lag() opt.Value[int64] {
+	total := opt.Value[int64]{Known: len(g.Topics) > 0}
+	for i := range g.Topics {
+		total.V += g.Topics[i].Lag.V
+		total.Known = total.Known && g.Topics[i].Lag.Known
+	}
+	return total
+}
+
 // Departures counts the members that left a group, by reason.
 type Departures struct{ SessionTimeout, PollTimeout, RebalanceTimeout, Left, Unknown int64 }
 
@@ -91,7 +101,11 @@ type GroupTopic struct {
 	OffsetSum     opt.Value[int64]
 	MaxLagSeconds opt.Value[float64]
 	UnreadDeleted opt.Value[int64]
-	Stalled       opt.Value[int]
+	// Stalled is also unknown while a commit is Unproven.
+	Stalled opt.Value[int]
+	// Standstill is the gravest among the commits, and StandingSeconds how long its oldest case has lasted.
+	Standstill      Standstill
+	StandingSeconds float64
 }
 
 // Commit is a group's position on one partition. For a share group it is the share-partition's start offset.
@@ -104,6 +118,25 @@ type Commit struct {
 	Progress   Progress
 	// Hidden marks a commit that could not be read.
 	Hidden bool
+	// Watched is true once the commit was seen to move, to be caught up, or to stand for the whole stall window.
+	Watched    bool
+	Standstill Standstill
+}
+
+// Standstill says why a commit that stands behind records is not called stalled. A higher one is graver.
+type Standstill uint8
+
+// The standstills.
+const (
+	NoStandstill    Standstill = iota // moving, pausing or stalled
+	Unproven                          // still since it was first seen, for less than the stall window
+	Unassigned                        // Abandoned
+	OpenTransaction                   // HeldByTransaction for the whole window
+)
+
+// String is the value of the reason label.
+func (s Standstill) String() string {
+	return [...]string{"", "unproven", "unassigned", "open_transaction"}[s]
 }
 
 // Progress says how a commit is moving.

@@ -82,6 +82,9 @@ func (c *Churn) Follow(round *poll.Round, listing Listing, evidence Evidence, al
 	}
 }
 
+// Missing reports whether a group is remembered that the listing lacks. It may be on its way to another coordinator.
+func (c *Churn) Missing(listing Listing) bool { return len(c.groups) > len(listing.Groups) }
+
 // Knows reports whether a group is still remembered, so that other per-group state can go when it does.
 func (c *Churn) Knows(id string) bool { return c.groups[id] != nil }
 

@@ -23,7 +23,9 @@ type world struct {
 	openFrom int64
 	assigned []int32 // nil for no members
 	// share makes it a share group whose start offsets stay at 0, and whose lag is read just before the last record.
-	share  bool
+	share bool
+	// hidden makes the commit of partition 0 unreadable.
+	hidden bool
 	events []snapshot.Event
 }
 
@@ -38,6 +40,9 @@ func (w *world) poll() *snapshot.Group {
 	for p := range w.end {
 		gt.Topic.Partitions = append(gt.Topic.Partitions, snapshot.Partition{Oldest: w.oldest[p], End: w.end[p]})
 		gt.Commits = append(gt.Commits, snapshot.Commit{Offset: w.commit[p]})
+	}
+	if w.hidden {
+		gt.Commits[0] = snapshot.Commit{Offset: snapshot.None, Hidden: true}
 	}
 	if w.share {
 		g.Type = snapshot.Share
@@ -292,5 +297,42 @@ func TestADeletedMarkerIsNoLoss(t *testing.T) {
 	w.oldest, w.end, w.commit = [2]int64{11, 11}, [2]int64{11, 11}, [2]int64{10, 10}
 	if got := w.poll().Topics[0].UnreadDeleted; got != opt.Of[int64](0) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestNothingIsOKUntilEveryCommitHasMovedOrTheWindowHasPassed(t *testing.T) {
+	for name, test := range map[string]struct {
+		step  func(*world)
+		after time.Duration
+		want  snapshot.Status
+	}{
+		"moving":           {keepUp, interval, snapshot.OK},
+		"one of two stuck": {freezeFirst, 2 * time.Minute, snapshot.Stalled},
+		"crashed":          {func(w *world) { produce(w); w.assigned = nil }, 2 * time.Minute, snapshot.Stopped},
+	} {
+		w := newWorld()
+		produce(w)
+		for range test.after / interval {
+			if g := w.poll(); g.Status != "" || g.Topics[0].Stalled.Known || g.Topics[0].Standstill != snapshot.Unproven {
+				t.Fatalf("%s: got %q and %+v too early", name, g.Status, g.Topics[0])
+			}
+			test.step(w)
+		}
+		if g := w.poll(); g.Status != test.want || !g.Topics[0].Stalled.Known {
+			t.Errorf("%s: got %q, want %q", name, g.Status, test.want)
+		}
+	}
+}
+
+func TestAnUnreadableCommitKeepsItsClock(t *testing.T) {
+	w := newWorld()
+	w.run(5*time.Minute, freezeFirst)
+	w.hidden = true
+	if g := w.poll(); g.Topics[0].Stalled.Known {
+		t.Errorf("got %+v without the commit", g.Topics[0].Stalled)
+	}
+	w.hidden = false
+	if g := w.poll(); g.Status != snapshot.Stalled {
+		t.Errorf("got %q once it could be read again", g.Status)
 	}
 }

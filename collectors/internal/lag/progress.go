@@ -1,6 +1,7 @@
 package lag
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
@@ -35,8 +36,13 @@ func (a *assessment) measure() {
 	gt.Lag, gt.OffsetSum, gt.UnreadDeleted = opt.Of[int64](0), opt.Of[int64](0), opt.Of[int64](0)
 	gt.MaxLagSeconds, gt.Stalled = opt.Of(0.0), opt.Of(0)
 	for p := range gt.Commits {
-		if before := a.before(p); before != nil && before.Offset != gt.Commits[p].Offset && !gt.Commits[p].Hidden {
-			a.history.movedAt = a.now
+		commit, before := &gt.Commits[p], a.before(p)
+		if before == nil || before.Hidden || commit.Hidden {
+			continue
+		}
+		commit.Watched = before.Watched
+		if before.Offset != commit.Offset {
+			a.history.movedAt, commit.Watched = a.now, true
 		}
 	}
 	for p := range gt.Commits {
@@ -45,6 +51,21 @@ func (a *assessment) measure() {
 	if gt.Stalled.V > 0 {
 		gt.Stalled.Known = true // one unreadable partition must not hide another's stall
 	}
+}
+
+// remembered returns the commits for the next poll to compare with. One that could not be read keeps its past, and so its clock.
+func (a *assessment) remembered() []snapshot.Commit {
+	commits := a.progress.Commits
+	if !slices.ContainsFunc(commits, func(c snapshot.Commit) bool { return c.Hidden }) {
+		return commits
+	}
+	commits = slices.Clone(commits)
+	for p := range commits {
+		if before := a.before(p); commits[p].Hidden && before != nil {
+			commits[p] = *before
+		}
+	}
+	return commits
 }
 
 func (a *assessment) before(p int) *snapshot.Commit {
@@ -81,13 +102,37 @@ func (a *assessment) measurePartition(p int) {
 	}
 	gt.UnreadDeleted.Known = gt.UnreadDeleted.Known && partition.Oldest != snapshot.None
 	if !behind {
+		commit.Watched = true
 		return
 	}
 	age, known := a.log.partitions[p].age(unread, a.now)
 	gt.MaxLagSeconds = opt.Value[float64]{V: max(gt.MaxLagSeconds.V, age), Known: gt.MaxLagSeconds.Known && known}
 	a.judgeCommit(p, unread)
-	if commit.Progress == snapshot.Frozen {
+	a.count(commit, a.log.partitions[p].lastStable != snapshot.None)
+}
+
+// count adds a commit that is behind the log end to the topic's totals.
+func (a *assessment) count(commit *snapshot.Commit, lastStableRead bool) {
+	gt, still := a.progress, a.now-commit.StuckSince
+	commit.Watched = commit.Watched || still >= a.after
+	switch {
+	case commit.Progress == snapshot.Frozen:
 		gt.Stalled.V++
+	case !commit.Watched:
+		commit.Standstill, gt.Stalled.Known = snapshot.Unproven, false
+	case still < a.after:
+	case commit.Progress == snapshot.Abandoned:
+		commit.Standstill = snapshot.Unassigned
+	case commit.Progress == snapshot.HeldByTransaction:
+		commit.Standstill = snapshot.OpenTransaction
+	case !lastStableRead:
+		gt.Stalled.Known = false
+	}
+	switch seconds := float64(still) / 1000; {
+	case commit.Standstill > gt.Standstill:
+		gt.Standstill, gt.StandingSeconds = commit.Standstill, seconds
+	case commit.Standstill == gt.Standstill:
+		gt.StandingSeconds = max(gt.StandingSeconds, seconds)
 	}
 }
 
@@ -99,7 +144,7 @@ func (a *assessment) judgeCommit(p int, unread int64) {
 		commit.StuckSince = a.now
 		return
 	case log.lastStable == snapshot.None:
-		commit.StuckSince, commit.Progress = before.StuckSince, before.Progress
+		commit.StuckSince, commit.Progress = cmp.Or(before.StuckSince, a.now), before.Progress
 		return
 	}
 	held := log.lastStable <= unread

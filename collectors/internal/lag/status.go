@@ -74,7 +74,7 @@ func (t *Tracker) measureGroup(round *poll.Round, g *snapshot.Group, h *groupHis
 		a := assessment{group: g, progress: gt, log: t.logs[gt.Topic.Index], history: &topics[i], now: now, after: t.stallAfter.Milliseconds()}
 		a.measure()
 		h.followRewinds(round, &a)
-		topics[i].commits = gt.Commits
+		topics[i].commits = a.remembered()
 		if g.Type == snapshot.Share {
 			restoreStartOffsets(gt, t.startOffsets[gt])
 		}
@@ -117,14 +117,15 @@ func (h *groupHistory) followRewinds(round *poll.Round, a *assessment) {
 func (h *groupHistory) verdict(g *snapshot.Group, now, window int64) snapshot.Status {
 	maps.DeleteFunc(h.rewinds, func(_ place, r rewind) bool { return now-r.at > window })
 	var (
-		stalled, abandoned, moving, unreadable bool
-		backlog                                level
+		stalled, abandoned, moving, unreadable, unproven bool
+		backlog                                          level
 	)
 	for i := range g.Topics {
 		gt := &g.Topics[i]
 		stalled = stalled || gt.Stalled.V > 0
 		moving = moving || now-h.topics[i].movedAt < window
 		unreadable = unreadable || !gt.Lag.Known
+		unproven = unproven || !gt.Stalled.Known
 		switch {
 		case hasProgress(gt, snapshot.Abandoned):
 			abandoned = true
@@ -142,7 +143,7 @@ func (h *groupHistory) verdict(g *snapshot.Group, now, window int64) snapshot.St
 		return snapshot.Rewound
 	case abandoned && !moving && len(g.Members) == 0:
 		return snapshot.Stopped
-	case unreadable:
+	case unreadable, unproven:
 		return ""
 	case h.trend.rising(window / 2):
 		return snapshot.FallingBehind

@@ -133,6 +133,8 @@ func (e *Endpoints) keepOnly(report poll.Report, nodes []snapshot.Broker, urls [
 	for i, url := range urls {
 		id := nodes[i].ID
 		switch kept := former[id]; {
+		case nodes[i].Address == "" && !nodes[i].ControllerOnly:
+			continue // a dead broker that we never met
 		case url == "":
 			report.Note(slog.LevelInfo, snapshot.Gap{What: subject(id), Why: "no endpoint is given for it", Fix: fmt.Sprintf("add --broker.metrics=%d=jmx://HOST:9999", id)})
 			continue

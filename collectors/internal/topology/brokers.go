@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net"
 	"slices"
@@ -22,7 +21,7 @@ import (
 )
 
 const (
-	// forgetAfter is how long a broker that is neither listed nor answering is still asked.
+	// forgetAfter is how long a broker that is neither listed nor answering is still asked, where no replica list can be seen.
 	forgetAfter = time.Hour
 	// seedGrace is how long the other bootstrap servers get once one has answered.
 	seedGrace = 250 * time.Millisecond
@@ -145,7 +144,8 @@ func (t *Tracker) learn(informants []*node, now time.Time) []*node {
 				continue
 			}
 			n := t.newNode(listed.NodeID, address)
-			n.lastKnown, n.err = now, kafka.ErrNoAnswer
+			n.lastKnown, n.err, n.downSince = now, kafka.ErrNoAnswer, t.unlisted[n.ID]
+			delete(t.unlisted, n.ID)
 			if old != nil {
 				old.close()
 				n.Listed, n.downSince = old.Listed, old.downSince
@@ -175,55 +175,6 @@ func byVotes(nodes []*node) []*node {
 	}
 	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(votes[b.ID], votes[a.ID]) })
 	return nodes
-}
-
-// settle applies the believed broker list (nil if there is none), and reports who did not answer.
-func (t *Tracker) settle(report poll.Report, source *node) {
-	for _, n := range t.sortedNodes() {
-		up := n.greeting != nil
-		if source != nil {
-			n.Listed = slices.ContainsFunc(source.greeting.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == n.ID })
-			n.cutOff = !n.Listed
-		}
-		n.cutOff, n.reached = n.cutOff && up, n.reached || up
-		if up || n.Listed && source != nil {
-			n.lastKnown = report.Start
-		}
-		switch {
-		case up && !n.downSince.IsZero():
-			n.downSince = time.Time{}
-			report.Event(snapshot.Event{Kind: snapshot.BrokerBack, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d answers again.", n.ID)})
-		case up:
-		case report.Start.Sub(n.lastKnown) > forgetAfter:
-			n.close()
-			delete(t.nodes, n.ID)
-		default:
-			n.reportDown(report)
-		}
-	}
-}
-
-func (n *node) reportDown(report poll.Report) {
-	gap := snapshot.Gap{What: fmt.Sprintf("broker %d", n.ID), Why: n.problem()}
-	if !n.reached {
-		gap.Fix = "make that address reachable from here, or correct the broker's advertised.listeners"
-	}
-	if n.Listed {
-		report.FailWith(slog.LevelWarn, gap)
-	} else {
-		report.Note(slog.LevelWarn, gap)
-	}
-	if n.downSince.IsZero() {
-		n.downSince = report.Start
-		report.Event(snapshot.Event{Kind: snapshot.BrokerDown, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d does not answer: %s.", n.ID, gap.Why)})
-	}
-}
-
-func (n *node) problem() string {
-	if !n.reached {
-		return fmt.Sprintf("it advertises %s, which cannot be reached: %v", n.Conn.Address(), n.err)
-	}
-	return fmt.Sprintf("%s: %v", n.Conn.Address(), n.err)
 }
 
 func (t *Tracker) seedErrors() error {

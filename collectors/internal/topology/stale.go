@@ -94,7 +94,8 @@ func (n *node) judge(round *poll.Round, behind bool, overdue int) {
 		overdue = 0
 	}
 	wasStale := !n.staleSince.IsZero()
-	n.stalePartitions = opt.Of(overdue)
+	// A broker that trails at our first look is neither stale nor cleared yet.
+	n.stalePartitions = opt.Value[int]{V: overdue, Known: n.stalePartitions.Known || !behind || overdue > 0}
 	switch {
 	case overdue > 0 && !wasStale:
 		n.staleSince = n.suspectSince

@@ -1,9 +1,11 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -23,6 +25,9 @@ type Tracker struct {
 
 	seeds []*node
 	nodes map[int32]*node
+	// unlisted holds the brokers without a known address, each with the first poll that missed it.
+	unlisted  map[int32]time.Time
+	clusterID string
 	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
 	believed []snapshot.Topic
 	rotation int
@@ -46,7 +51,7 @@ type Result struct {
 func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
 	return &Tracker{
 		dialer: dialer, servers: cfg.Servers, filter: cfg.Topics, compareEpochs: cfg.Collectors[config.Epochs],
-		nodes: map[int32]*node{}, topics: lineages{},
+		nodes: map[int32]*node{}, unlisted: map[int32]time.Time{}, topics: lineages{},
 	}
 }
 
@@ -76,16 +81,18 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 		views = t.readViews(ctx, report, up)
 	}
 	t.controllerIDs.check(report.Start, views)
-	if best := t.believe(report, views); best != nil {
+	best := t.believe(report, views)
+	if best != nil {
 		source, result.Trusted = best.node, true
 		c.Topics, t.believed = best.topics, best.topics
 		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
 		result.OffsetsLeaders = t.addresses(best.offsetsLeaders)
 		if id := source.greeting.ClusterID; id != nil {
-			c.ID = *id
+			t.clusterID = *id
 		}
 	}
-	t.settle(report, source)
+	c.ID = t.clusterID
+	t.settle(report, best)
 
 	for _, n := range t.sortedNodes() {
 		c.Brokers = append(c.Brokers, t.describe(n, result.Trusted))
@@ -96,6 +103,10 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 			report.Brokers = append(report.Brokers, &n.Broker)
 		}
 	}
+	for id, since := range t.unlisted {
+		c.Brokers = append(c.Brokers, snapshot.Broker{ID: id, Problem: unlistedProblem, DownSince: since})
+	}
+	slices.SortFunc(c.Brokers, func(a, b snapshot.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	return result
 }
 

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,9 @@ type view struct {
 	topics         []snapshot.Topic // by name
 	offsetsLeaders []int32
 	controller     int32
+	// missingReplicas holds the brokers whose replica of some partition, filtered or not, is out of sync or has no leader.
+	missingReplicas map[int32]bool
+	partitions      int // filtered ones too
 }
 
 // readViews asks the likeliest source, every suspect, and those whose turn it is. If none of them answers it tries another.
@@ -80,7 +84,6 @@ func (t *Tracker) read(ctx context.Context, report poll.Report, nodes []*node) [
 	ctx, cancel := poll.Share(ctx, 0.5)
 	defer cancel()
 	views := make([]*view, len(nodes))
-	sizes := make([]int, len(nodes))
 	poll.Each(nodes, func(i int, n *node) {
 		reply, err := metadata(ctx, n.Conn, nil)
 		if err != nil {
@@ -88,23 +91,24 @@ func (t *Tracker) read(ctx context.Context, report poll.Report, nodes []*node) [
 			return
 		}
 		views[i] = newView(n, reply, t.filter)
-		for j := range reply.Topics {
-			sizes[i] += len(reply.Topics[j].Partitions)
-		}
 	})
-	if largest := slices.Max(sizes); largest > 0 {
-		t.clusterPartitions = largest
+	views = slices.DeleteFunc(views, func(v *view) bool { return v == nil })
+	largest := 0
+	for _, v := range views {
+		largest = max(largest, v.partitions)
 	}
-	return slices.DeleteFunc(views, func(v *view) bool { return v == nil })
+	t.clusterPartitions = cmp.Or(largest, t.clusterPartitions)
+	return views
 }
 
 func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view {
-	v := &view{node: n, controller: reply.ControllerID, topics: make([]snapshot.Topic, 0, len(reply.Topics))}
+	v := &view{node: n, controller: reply.ControllerID, topics: make([]snapshot.Topic, 0, len(reply.Topics)), missingReplicas: map[int32]bool{}}
 	for i := range reply.Topics {
 		topic := &reply.Topics[i]
 		if topic.Topic == nil || topic.ErrorCode != 0 {
 			continue // being created or deleted
 		}
+		v.noteReplicas(topic.Partitions)
 		if *topic.Topic == offsetsTopic {
 			for _, p := range partitions(topic.Partitions) {
 				v.offsetsLeaders = append(v.offsetsLeaders, p.Leader)
@@ -120,6 +124,22 @@ func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view 
 		v.topics[i].Index = i
 	}
 	return v
+}
+
+// noteReplicas passes over replicas that are in sync with a leader: some services fill those in with ids that they never list.
+func (v *view) noteReplicas(listed []kmsg.MetadataResponseTopicPartition) {
+	v.partitions += len(listed)
+	for i := range listed {
+		p := &listed[i]
+		if p.Leader >= 0 && len(p.ISR) >= len(p.Replicas) {
+			continue
+		}
+		for _, id := range p.Replicas {
+			if id >= 0 && (p.Leader < 0 || !slices.Contains(p.ISR, id)) && len(v.missingReplicas) < maxBrokers {
+				v.missingReplicas[id] = true
+			}
+		}
+	}
 }
 
 func partitions(listed []kmsg.MetadataResponseTopicPartition) []snapshot.Partition {
