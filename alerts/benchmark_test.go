@@ -10,6 +10,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -21,17 +22,17 @@ func BenchmarkEvaluate(b *testing.B) {
 		b.Run(fmt.Sprintf("groups=%d/sick=%d", size.groups, size.groups/size.oneSickIn), func(b *testing.B) {
 			cluster := largeCluster(size.groups)
 			before := liveHeap()
-			e := NewEvaluator(must(Rules(config.DefaultAlerting())), collectors.Catalogue(), config.Cluster{Name: "prod"}, nil, quiet())
+			e := NewEvaluator(must(Rules(config.DefaultAlerting())), series.New(collectors.Catalogue()), config.Cluster{Name: "prod"}, nil, quiet())
 			for range 240 {
 				advance(cluster, size.oneSickIn)
-				e.store.Append(cluster)
+				e.history.Append(cluster)
 			}
 			for b.Loop() {
 				advance(cluster, size.oneSickIn)
 				e.Evaluate(b.Context(), cluster)
 			}
 			b.ReportMetric((liveHeap()-before)/(1<<20), "live-MiB")
-			b.ReportMetric(float64(len(e.Active())), "alerts")
+			b.ReportMetric(float64(len(e.active())), "alerts")
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -12,203 +11,174 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/epochwatch/epochwatch/alerts/internal/history"
-	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// Alert is a pending or firing alert.
-type Alert struct {
-	Name     string
-	Severity Severity
-	// Firing is false while the alert waits out its rule's For.
-	Firing bool
-	// Since is when the rule's expression first matched.
-	Since time.Time
-	Value float64
-	// Labels are those that Alertmanager gets.
-	Labels                           map[string]string
-	Summary, Description, RunbookURL string
-}
-
 // Evaluator runs the rules on one cluster's polls. Its methods are safe for concurrent use.
 type Evaluator struct {
-	sender *Sender
-	log    *slog.Logger
-	// published lets the status page and scrapes read without waiting for an evaluation.
-	published atomic.Pointer[report]
+	history  *series.Store
+	sender   *Sender
+	log      *slog.Logger
+	subjects []rule.Subject
+	// published lets scrapes read without waiting for an evaluation.
+	published atomic.Pointer[Outcome]
 
-	mu    sync.Mutex
-	store *history.Store
-	rules []*runningRule
+	mu      sync.Mutex
+	rules   []*runningRule
+	tunings map[string]rule.Tuning
+	cluster config.Cluster
 	// target holds the job and the cluster's labels.
 	target labels.Labels
-	// pollGap is the longest expected time between two evaluations.
-	pollGap time.Duration
-	now     time.Time
-	totals  totals
+	// sample is nil unless the evaluator serves a short look at the cluster.
+	sample *sample
+	now    time.Time
+	totals totals
 }
 
-// report is the immutable outcome of an evaluation.
-type report struct {
-	totals
-	target labels.Labels
-	series int
-	alerts []ruleAlert
-}
-
-type totals struct {
-	evaluations, failures int
-	duration              time.Duration
-}
-
-type ruleAlert struct {
-	rule *runningRule
-	lifecycle.Alert
-}
-
-// NewEvaluator evaluates rules on the given families of a cluster. With a nil sender, alerts are only listed.
-func NewEvaluator(rules []Rule, families []metric.Family, cluster config.Cluster, sender *Sender, log *slog.Logger) *Evaluator {
-	e := &Evaluator{sender: sender, log: log, store: history.New(families)}
+// NewEvaluator evaluates rules on a cluster's history, to which it appends each poll. With a nil sender, alerts are only listed.
+func NewEvaluator(rules []Rule, history *series.Store, cluster config.Cluster, sender *Sender, log *slog.Logger) *Evaluator {
+	e := &Evaluator{history: history, sender: sender, log: log, subjects: subjects()}
 	e.Reload(rules, cluster)
 	return e
 }
 
-// Reload swaps the rules and the cluster's settings. History is kept, and so is every alert whose labels stay
-// the same. The other firing alerts are resolved.
+// Reload swaps the rules and the cluster's settings. History and clocks go on. An alert whose rule is gone is resolved;
+// one whose labels change is resolved under the old ones, and sent under the new.
 func (e *Evaluator) Reload(rules []Rule, cluster config.Cluster) {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.PrometheusOnly })
-	target := targetLabels(rules, cluster)
-
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	retired := e.rules
-	e.rules = nil
+	former, sent := e.rules, e.firing()
+	e.rules, e.tunings, e.cluster, e.target = nil, map[string]rule.Tuning{}, cluster, targetLabels(rules, cluster)
 	var expressions []string
-	for _, rule := range rules {
-		running := newRunningRule(rule)
-		same := slices.IndexFunc(retired, func(old *runningRule) bool {
-			return old.Name == rule.Name && maps.Equal(old.Labels, rule.Labels)
-		})
-		if same >= 0 && labels.Equal(target, e.target) {
-			running.alerts = retired[same].alerts
-			retired = slices.Delete(retired, same, same+1)
+	for _, r := range rules {
+		e.tunings[r.Name] = r.tuning()
+		if !r.BuiltIn() {
+			continue
 		}
-		e.rules, expressions = append(e.rules, running), append(expressions, rule.Expr)
+		running := newRunningRule(r)
+		if i := slices.IndexFunc(former, func(old *runningRule) bool { return old.Name == r.Name }); i >= 0 {
+			running.takeOver(former[i], e.target)
+		}
+		e.rules, expressions = append(e.rules, running), append(expressions, r.Fault, r.Unread, r.Flapping)
 	}
-	e.target, e.pollGap = target, max(cluster.PollInterval, cluster.PollTimeout)
-	e.store.Track(target, expressions)
+	for _, subject := range e.subjects {
+		for _, selector := range subject.History {
+			expressions = append(expressions, selector+"["+explainedHistory+"]")
+		}
+	}
+	e.history.Define(e.ownSeries()...)
+	e.history.Track(e.target, expressions)
 	e.warnOfMissingLabels()
-	e.retire(retired)
+	e.resolveReplaced(sent)
+}
+
+// explainedHistory is how far back an explanation can always look.
+const explainedHistory = "1h"
+
+func (r *Rule) tuning() rule.Tuning {
+	return rule.Tuning{Threshold: r.Threshold, Window: r.Window, Formula: r.Formula}
+}
+
+// takeOver keeps the alerts of a rule's former self, under the labels that the cluster has now.
+func (r *runningRule) takeOver(former *runningRule, target labels.Labels) {
+	r.alerts, r.explained = former.alerts, former.explained
+	r.alerts.Relabel(func(old labels.Labels) labels.Labels {
+		builder := labels.NewBuilder(old).Del(former.params.ClusterLabels...)
+		for _, name := range r.params.ClusterLabels {
+			builder.Set(name, target.Get(name))
+		}
+		return builder.Labels()
+	})
 }
 
 // Close resolves whatever fires, for a cluster that is no longer watched. It is not meant for a shutdown.
-func (e *Evaluator) Close() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	retired := e.rules
-	e.rules = nil
-	e.retire(retired)
-}
+func (e *Evaluator) Close() { e.Reload(nil, config.Cluster{}) }
 
-func (e *Evaluator) retire(rules []*runningRule) {
-	var resolved []ruleAlert
-	for _, rule := range rules {
-		for a := range rule.alerts.All() {
-			if a.Firing() {
-				resolved = append(resolved, ruleAlert{rule, *a})
+// firing returns the alerts that Alertmanager knows, by their labels.
+func (e *Evaluator) firing() map[string]ruleAlert {
+	firing := map[string]ruleAlert{}
+	for _, r := range e.rules {
+		for a := range r.alerts.All() {
+			if alert := (ruleAlert{r, *a}); a.Firing() {
+				firing[alert.sentLabels().String()] = alert
 			}
 		}
 	}
-	e.notify(resolved)
-	e.publish()
+	return firing
 }
 
-// Evaluate runs every rule after a poll, with the snapshot's time as the clock.
+func (e *Evaluator) resolveReplaced(sent map[string]ruleAlert) {
+	for _, r := range e.rules {
+		for a := range r.alerts.All() {
+			key := (&ruleAlert{r, *a}).sentLabels().String()
+			if _, same := sent[key]; !same {
+				a.SentAt = time.Time{}
+			}
+			delete(sent, key)
+		}
+	}
+	e.notify(slices.Collect(maps.Values(sent)))
+	e.publish(api.Merge())
+}
+
+// Evaluate runs every rule after a poll, with the snapshot's time as the clock. It sends the alerts, and only then explains them.
 // A rule that fails keeps its alerts as they were; the failure is logged and counted.
-func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) {
+func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	started := time.Now()
+	if e.sample != nil {
+		e.fitWindows(c)
+	}
 	e.now = c.Time
-	e.store.Append(c)
+	e.history.Append(c)
 	var resolved []ruleAlert
-	for _, rule := range e.rules {
-		matches, err := rule.matches(ctx, e.store)
-		if ctx.Err() != nil {
-			break
+	for _, r := range e.rules {
+		ended, err := r.evaluate(ctx, e.history, e.now)
+		for _, a := range ended {
+			resolved = append(resolved, ruleAlert{r, *a})
 		}
-		e.noteOutcome(rule, err)
-		if err == nil {
-			for _, a := range rule.alerts.Advance(e.now, matches, lifecycle.Timing{For: rule.For, KeepFiringFor: rule.KeepFiringFor}) {
-				resolved = append(resolved, ruleAlert{rule, *a})
-			}
-		}
+		e.noteOutcome(r, err)
 	}
 	e.notify(resolved)
+	report := e.explain(c)
 	e.totals.duration = time.Since(started)
-	e.publish()
+	return e.publish(report)
 }
 
-func (e *Evaluator) noteOutcome(rule *runningRule, err error) {
-	e.totals.evaluations++
+func (e *Evaluator) noteOutcome(r *runningRule, err error) {
+	if r.Sent() {
+		e.totals.evaluations++
+	}
 	if err != nil {
 		e.totals.failures++
-		if !rule.failing {
-			e.log.Error("Cannot evaluate an alert rule", "rule", rule.Name, "err", err)
+		if !r.failing {
+			e.log.Error("Cannot evaluate an alert rule", "rule", r.Name, "err", err)
 		}
 	}
-	rule.failing = err != nil
-}
-
-func (e *Evaluator) publish() {
-	r := &report{totals: e.totals, target: e.target, series: e.store.Series()}
-	for _, rule := range e.rules {
-		for a := range rule.alerts.All() {
-			r.alerts = append(r.alerts, ruleAlert{rule, *a})
-		}
-	}
-	e.published.Store(r)
-}
-
-// Active returns the alerts of the last evaluation: firing before pending, and then the most severe first.
-func (e *Evaluator) Active() []Alert {
-	bySeverity := []Severity{Critical, Warning, Info}
-	sorted := slices.SortedFunc(slices.Values(e.published.Load().alerts), func(a, b ruleAlert) int {
-		return cmp.Or(
-			cmp.Compare(metric.Bool(b.Firing()), metric.Bool(a.Firing())),
-			slices.Index(bySeverity, a.rule.Severity)-slices.Index(bySeverity, b.rule.Severity),
-			labels.Compare(a.Labels, b.Labels),
-		)
-	})
-	active := make([]Alert, len(sorted))
-	for i, a := range sorted {
-		alertLabels := a.Labels.Map()
-		active[i] = Alert{
-			Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: alertLabels,
-			Summary: a.rule.Summary, Description: a.rule.describe(alertLabels, a.Value), RunbookURL: a.rule.RunbookURL,
-		}
-	}
-	return active
+	r.failing = err != nil
 }
 
 // targetLabels returns the labels that each of the cluster's series would have in Prometheus, but for instance.
 func targetLabels(rules []Rule, cluster config.Cluster) labels.Labels {
 	builder := labels.NewBuilder(labels.FromMap(cluster.Labels)).Set(metric.ClusterLabel, cluster.Name)
 	if len(rules) > 0 {
-		builder.Set("job", rules[0].job)
+		builder.Set("job", rules[0].params.Job)
 	}
 	return builder.Labels()
 }
 
 func (e *Evaluator) warnOfMissingLabels() {
 	silenced := map[string]int{}
-	for _, rule := range e.rules {
-		for _, name := range rule.selected {
-			if !e.target.Has(name) {
-				silenced[name]++
+	for _, r := range e.rules {
+		for _, m := range slices.Concat(r.params.Selector, r.own) {
+			if r.Sent() && !r.params.IsMetricLabel(m.Name) && !m.Matches("") && !e.target.Has(m.Name) {
+				silenced[m.Name]++
 			}
 		}
 	}

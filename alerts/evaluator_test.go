@@ -11,14 +11,36 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/collectors"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/series"
+	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-func at(seconds int) time.Time { return time.Unix(faultStart+int64(seconds), 0) }
+func at(seconds int) time.Time { return time.Unix(1_800_000_000+int64(seconds), 0) }
 
-func given(series string, value float64) sample { return sample{parseSeries(series), value} }
+func quiet() *slog.Logger { return slog.New(slog.DiscardHandler) }
+
+// scripted is an evaluator on the samples that a test gives.
+type scripted struct {
+	*Evaluator
+	samples []seriestest.Sample
+}
+
+func newScripted(rules []Rule, cluster config.Cluster, sender *Sender) *scripted {
+	s := &scripted{}
+	s.Evaluator = NewEvaluator(rules, seriestest.History(&s.samples), cluster, sender, quiet())
+	return s
+}
+
+func (s *scripted) poll(t *testing.T, now time.Time, samples ...seriestest.Sample) []Alert {
+	s.samples = samples
+	return s.Evaluate(t.Context(), &snapshot.Cluster{Time: now}).Alerts()
+}
+
+func (e *Evaluator) active() []Alert { return e.published.Load().Alerts() }
 
 // states lists alerts as "name" when firing and "name?" when pending.
 func states(alerts []Alert) string {
@@ -54,7 +76,7 @@ func TestAlertsFromARealSnapshot(t *testing.T) {
 	cfg := config.DefaultAlerting()
 	cfg.Job, cfg.KeepLabels, cfg.Labels = "kafka", []string{"env"}, map[string]string{"team": "data"}
 	cluster := config.Cluster{Name: "prod", Labels: map[string]string{"env": "eu", "rack": "dropped"}}
-	e := NewEvaluator(must(Rules(cfg)), collectors.Catalogue(), cluster, nil, quiet())
+	e := NewEvaluator(must(Rules(cfg)), series.New(collectors.Catalogue()), cluster, nil, quiet())
 	poll := snapshot.Cluster{
 		Up: true, Brokers: []snapshot.Broker{{ID: 1, Up: true}, {ID: 2}},
 		Topics: []snapshot.Topic{{Name: "orders", Partitions: []snapshot.Partition{{Leader: snapshot.None}}}},
@@ -62,7 +84,7 @@ func TestAlertsFromARealSnapshot(t *testing.T) {
 	for _, poll.Time = range []time.Time{at(0), at(120)} {
 		e.Evaluate(t.Context(), new(poll))
 	}
-	active := e.Active()
+	active := e.active()
 	if got := states(active); got != "KafkaPartitionsOffline EpochwatchWatchdog KafkaBrokerDown?" {
 		t.Fatalf("active: %s", got)
 	}
@@ -74,16 +96,16 @@ func TestAlertsFromARealSnapshot(t *testing.T) {
 	}
 	own := gathered(t, e)
 	if own["epochwatch_alerts KafkaBrokerDown eu prod dropped warning pending"] != 1 ||
-		own["epochwatch_rule_evaluations_total eu prod dropped"] != float64(2*len(e.rules)) {
+		own["epochwatch_rule_evaluations_total eu prod dropped"] != float64(2*len(slices.DeleteFunc(slices.Clone(e.rules), func(r *runningRule) bool { return !r.Sent() }))) {
 		t.Errorf("own metrics: %v", own)
 	}
 }
 
 func TestVanishedSeriesIsStaleAtOnce(t *testing.T) {
 	e := newScripted([]Rule{ruleNamed(config.DefaultAlerting(), "KafkaPartitionsOffline")}, config.Cluster{}, nil)
-	offline := given(`kafka_topic_offline_partitions{topic="t"}`, 1)
+	offline := seriestest.Given(`kafka_topic_offline_partitions{topic="t"}`, 1)
 	e.poll(t, at(0), offline)
-	if firing, after := states(e.poll(t, at(120), offline)), states(e.poll(t, at(121))); firing != "KafkaPartitionsOffline" || after != "" {
+	if firing, after := states(e.poll(t, at(120), offline)), states(e.poll(t, at(121), seriestest.Given("kafka_brokers", 1))); firing != "KafkaPartitionsOffline" || after != "" {
 		t.Errorf("got %q, and after the topic's deletion %q", firing, after)
 	}
 }
@@ -91,7 +113,7 @@ func TestVanishedSeriesIsStaleAtOnce(t *testing.T) {
 func TestHistoryIsBoundedByTheWindows(t *testing.T) {
 	e := newScripted([]Rule{ruleNamed(config.DefaultAlerting(), "KafkaTopicRecreated")}, config.Cluster{}, nil)
 	for minute := range 100 {
-		e.poll(t, at(60*minute), given(`kafka_topic_recreations_total{topic="`+strings.Repeat("t", minute+1)+`"}`, 0), given("kafka_up", 1))
+		e.poll(t, at(60*minute), seriestest.Given(`kafka_topic_recreations_total{topic="`+strings.Repeat("t", minute+1)+`"}`, 0), seriestest.Given("kafka_up", 1))
 	}
 	if got := gathered(t, e)["epochwatch_rule_history_series"]; got != 16 {
 		t.Errorf("remembers %v short-lived topics, want the 16 of the last 15 minutes", got)
@@ -101,10 +123,10 @@ func TestHistoryIsBoundedByTheWindows(t *testing.T) {
 func TestClockSetBack(t *testing.T) {
 	e := newScripted([]Rule{ruleNamed(config.DefaultAlerting(), "KafkaTopicRecreated")}, config.Cluster{}, nil)
 	const recreations = `kafka_topic_recreations_total{topic="t"}`
-	e.poll(t, at(0), given(recreations, 5))
-	e.poll(t, at(0), given(recreations, 5))
-	before := states(e.poll(t, at(-3600), given(recreations, 5)))
-	if after := states(e.poll(t, at(-3599), given(recreations, 6))); before != "" || after != "KafkaTopicRecreated" {
+	e.poll(t, at(0), seriestest.Given(recreations, 5))
+	e.poll(t, at(0), seriestest.Given(recreations, 5))
+	before := states(e.poll(t, at(-3600), seriestest.Given(recreations, 5)))
+	if after := states(e.poll(t, at(-3599), seriestest.Given(recreations, 6))); before != "" || after != "KafkaTopicRecreated" {
 		t.Errorf("got %q at the step and %q at the next event", before, after)
 	}
 }
@@ -113,12 +135,12 @@ func TestReloadKeepsHistoryAndState(t *testing.T) {
 	cfg := config.DefaultAlerting()
 	e := newScripted(must(Rules(cfg)), config.Cluster{}, nil)
 	poll := func(seconds int, recreations float64) string {
-		return states(e.poll(t, at(seconds), given("kafka_up", 0), given(`kafka_topic_recreations_total{topic="t"}`, recreations)))
+		return states(e.poll(t, at(seconds), seriestest.Given("kafka_up", 0), seriestest.Given(`kafka_topic_recreations_total{topic="t"}`, recreations)))
 	}
 	poll(0, 0)
 	cfg.Rules = map[string]config.RuleOverride{"EpochwatchWatchdog": {Disabled: true}, "KafkaTopicRecreated": {Window: new(time.Hour)}}
 	e.Reload(must(Rules(cfg)), config.Cluster{})
-	if got := states(e.Active()); got != "KafkaUnreachable?" {
+	if got := states(e.active()); got != "KafkaUnreachable?" {
 		t.Errorf("after the reload: %s", got)
 	}
 	if got := poll(120, 1); got != "KafkaUnreachable KafkaTopicRecreated" {
@@ -128,14 +150,14 @@ func TestReloadKeepsHistoryAndState(t *testing.T) {
 
 func TestBrokenRuleIsLoggedOnceAndSparesTheRest(t *testing.T) {
 	var log bytes.Buffer
-	rules := append([]Rule{{Name: "Broken", Expr: "rate("}}, ruleNamed(config.DefaultAlerting(), "EpochwatchWatchdog"))
-	e := NewEvaluator(rules, collectors.Catalogue(), config.Cluster{}, nil, slog.New(slog.NewTextHandler(&log, nil)))
+	rules := append([]Rule{{Definition: rule.Definition{Name: "Broken"}, PromQL: rule.PromQL{Fault: "rate("}}}, ruleNamed(config.DefaultAlerting(), "EpochwatchWatchdog"))
+	e := NewEvaluator(rules, series.New(collectors.Catalogue()), config.Cluster{}, nil, slog.New(slog.NewTextHandler(&log, nil)))
 	for second := range 3 {
 		e.Evaluate(t.Context(), &snapshot.Cluster{Time: at(second)})
 	}
-	if states(e.Active()) != "EpochwatchWatchdog" || strings.Count(log.String(), "rule=Broken") != 1 ||
+	if states(e.active()) != "EpochwatchWatchdog" || strings.Count(log.String(), "rule=Broken") != 1 ||
 		gathered(t, e)["epochwatch_rule_evaluation_failures_total"] != 3 {
-		t.Errorf("active: %s; metrics: %v; log:\n%s", states(e.Active()), gathered(t, e), &log)
+		t.Errorf("active: %s; metrics: %v; log:\n%s", states(e.active()), gathered(t, e), &log)
 	}
 }
 
@@ -146,9 +168,9 @@ func TestSelectorsOnClusterLabels(t *testing.T) {
 	for env, want := range map[string]string{"prod": "KafkaUnreachable?", "test": "", "": ""} {
 		var log bytes.Buffer
 		cluster := config.Cluster{Labels: map[string]string{"env": env}}
-		e := NewEvaluator(rules, collectors.Catalogue(), cluster, nil, slog.New(slog.NewTextHandler(&log, nil)))
+		e := NewEvaluator(rules, series.New(collectors.Catalogue()), cluster, nil, slog.New(slog.NewTextHandler(&log, nil)))
 		e.Evaluate(t.Context(), &snapshot.Cluster{Time: at(0)})
-		if got, warned := states(e.Active()), strings.Contains(log.String(), "label=env"); got != want || warned != (env == "") {
+		if got, warned := states(e.active()), strings.Contains(log.String(), "label=env"); got != want || warned != (env == "") {
 			t.Errorf("env=%q: got %q, want %q; log: %s", env, got, want, &log)
 		}
 	}

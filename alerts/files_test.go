@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
-	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,10 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/rulefmt"
-	"github.com/prometheus/prometheus/promql/parser"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -41,18 +36,24 @@ func TestCommittedRuleTableIsCurrent(t *testing.T) {
 	before, rest, _ := strings.Cut(string(must(os.ReadFile(path))), begin)
 	_, after, _ := strings.Cut(rest, end)
 	span := func(d time.Duration) string { return strings.TrimPrefix(model.Duration(d).String(), "0s") }
-	table := "| Alert | Severity | Meaning | Threshold | Window | For | Keeps firing |\n|---|---|---|---|---|---|---|\n"
-	for _, r := range must(Rules(config.DefaultAlerting())) {
+	table := "| Alert | Severity | Meaning | Threshold | Window | For | Keeps firing | Flaps |\n|---|---|---|---|---|---|---|---|\n"
+	for _, r := range alertRules(config.DefaultAlerting()) {
+		flaps := map[bool]string{true: "yes"}[r.Flaps]
+		runbook := must(filepath.Glob("*/" + r.Name + ".md"))[0]
 		threshold := ""
 		if r.Unit != "" {
 			threshold = fmt.Sprintf("%v (%s)", r.Threshold, r.Unit)
 		}
-		table += fmt.Sprintf("| [%[1]s](../alerts/runbooks/%[1]s.md) | %s | %s | %s | %s | %s | %s |\n",
-			r.Name, r.Severity, r.Summary, threshold, span(r.Window), span(r.For), span(r.KeepFiringFor))
+		table += fmt.Sprintf("| [%s](../alerts/%s) | %s | %s | %s | %s | %s | %s | %s |\n",
+			r.Name, runbook, r.Severity, r.Summary, threshold, span(r.Window), span(r.For), span(r.KeepFiringFor), flaps)
 	}
 	page := []byte(before + begin + table + end + after)
 	expectFile(t, path, page)
 	checkAlertNames(t, path, page)
+}
+
+func alertRules(cfg config.Alerting) []Rule {
+	return slices.DeleteFunc(must(Rules(cfg)), func(r Rule) bool { return r.IsNote() })
 }
 
 func expectFile(t *testing.T, path string, want []byte) {
@@ -64,39 +65,6 @@ func expectFile(t *testing.T, path string, want []byte) {
 	}
 	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("%s is out of date (%v); run go test ./alerts -run Committed -update", path, err)
-	}
-}
-
-func TestPrometheusLoadsTheRuleFile(t *testing.T) {
-	cfg := config.DefaultAlerting()
-	cfg.Labels = map[string]string{"team": `a "quoted": name`}
-	cfg.PrometheusSelector = `namespace="kafka"`
-	files := must(RuleFiles(cfg))
-	groups, problems := rulefmt.Parse(files["rules.yml"], false, model.LegacyValidation, parser.NewParser(parser.Options{}), slog.New(slog.DiscardHandler))
-	if len(problems) > 0 {
-		t.Fatal(problems)
-	}
-	rules := must(Rules(cfg))
-	if got := len(groups.Groups[0].Rules); got != len(rules) {
-		t.Fatalf("the file has %d rules, want %d", got, len(rules))
-	}
-	for i, loaded := range groups.Groups[0].Rules {
-		rule := rules[i]
-		if loaded.Alert != rule.Name || loaded.For != model.Duration(rule.For) || loaded.KeepFiringFor != model.Duration(rule.KeepFiringFor) ||
-			!maps.Equal(loaded.Labels, rule.Labels) || !maps.Equal(loaded.Annotations, rule.annotations(rule.Description)) {
-			t.Errorf("loaded %+v, want %+v", loaded, rule)
-		}
-		if !strings.Contains(loaded.Expr, `namespace="kafka"`) || strings.Contains(rule.Expr, "namespace") {
-			t.Errorf("%s: prometheus_selector must narrow the file's expression, and no other", rule.Name)
-		}
-	}
-
-	var plain ruleFile
-	var resource prometheusRule
-	decode(t, files["rules.yml"], &plain)
-	decode(t, files["prometheusrule.yml"], &resource)
-	if diff := cmp.Diff(plain, resource.Spec); diff != "" || resource.Kind != "PrometheusRule" {
-		t.Errorf("the %s differs from the rule file:\n%s", resource.Kind, diff)
 	}
 }
 
@@ -124,7 +92,7 @@ func TestAlertmanagerConfigNamesRealAlertsAndWebhooks(t *testing.T) {
 }
 
 func TestEveryAlertHasARunbook(t *testing.T) {
-	rules := must(Rules(config.DefaultAlerting()))
+	rules := alertRules(config.DefaultAlerting())
 	for _, rule := range rules {
 		page, _ := Runbook(rule.Name)
 		for _, heading := range []string{"# " + rule.Name, "## Confirm", "## What to do", "## What not to do"} {
@@ -139,10 +107,10 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 			}
 		}
 	}
-	if pages := must(runbooks.ReadDir("runbooks")); len(pages) != len(rules) {
+	if pages := must(filepath.Glob("*/*.md")); len(pages) != len(rules) {
 		t.Errorf("%d runbooks for %d alerts", len(pages), len(rules))
 	}
-	for _, name := range []string{"", "Nothing", "../runbooks/KafkaBrokerDown"} {
+	for _, name := range []string{"", "Nothing", "../health/KafkaBrokerDown"} {
 		if _, ok := Runbook(name); ok {
 			t.Errorf("found a runbook for %q", name)
 		}

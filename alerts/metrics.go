@@ -27,36 +27,33 @@ type ownMetric[T any] struct {
 	read func(T, addFunc)
 }
 
-func evaluationMetrics() []ownMetric[*report] {
-	return []ownMetric[*report]{{
+func evaluationMetrics() []ownMetric[*Outcome] {
+	return []ownMetric[*Outcome]{{
 		metric.Desc{
 			Name: "epochwatch_alerts", Kind: metric.Gauge, Labels: []string{"alertname", "severity", "state"},
 			Help: "Alerts of the built-in evaluator, by state: pending or firing. Only where above 0.",
 		},
 		countAlerts,
 	}, {
-		metric.Desc{Name: "epochwatch_rule_evaluations_total", Kind: metric.Counter, Help: "Evaluations of one rule by the built-in evaluator."},
-		func(r *report, add addFunc) { add(float64(r.evaluations)) },
+		metric.Desc{Name: "epochwatch_rule_evaluations_total", Kind: metric.Counter, Help: "Evaluations of one alert rule by the built-in evaluator."},
+		func(r *Outcome, add addFunc) { add(float64(r.evaluations)) },
 	}, {
 		metric.Desc{Name: "epochwatch_rule_evaluation_failures_total", Kind: metric.Counter, Help: "Evaluations of one rule that failed."},
-		func(r *report, add addFunc) { add(float64(r.failures)) },
+		func(r *Outcome, add addFunc) { add(float64(r.failures)) },
 	}, {
-		metric.Desc{Name: "epochwatch_rule_evaluation_duration_seconds", Kind: metric.Gauge, Help: "Time that all rules took after the last poll."},
-		func(r *report, add addFunc) { add(r.duration.Seconds()) },
+		metric.Desc{Name: "epochwatch_rule_evaluation_duration_seconds", Kind: metric.Gauge, Help: "Time that all rules and their explanations took after the last poll."},
+		func(r *Outcome, add addFunc) { add(r.duration.Seconds()) },
 	}, {
 		metric.Desc{Name: "epochwatch_rule_history_series", Kind: metric.Gauge, Help: "Series whose history the built-in evaluator keeps."},
-		func(r *report, add addFunc) { add(float64(r.series)) },
+		func(r *Outcome, add addFunc) { add(float64(r.series)) },
 	}}
 }
 
-func countAlerts(r *report, add addFunc) {
+func countAlerts(r *Outcome, add addFunc) {
 	counts := map[[3]string]float64{}
-	for i := range r.alerts {
-		a, state := &r.alerts[i], "pending"
-		if a.Firing() {
-			state = "firing"
-		}
-		counts[[3]string{a.rule.Name, string(a.rule.Severity), state}]++
+	for i := range r.active {
+		a := &r.active[i]
+		counts[[3]string{a.rule.Name, string(a.rule.Severity), string(stateOf(&a.Alert))}]++
 	}
 	for labelValues, count := range counts {
 		add(count, labelValues[:]...)
@@ -69,28 +66,33 @@ type destination struct {
 	delivery.Stats
 }
 
-func deliveryMetrics() []ownMetric[destination] {
-	describe := func(name string, kind metric.Kind, help string) metric.Desc {
-		return metric.Desc{Name: name, Kind: kind, Labels: []string{"alertmanager"}, Help: help, Needs: "`--alertmanager.url`"}
-	}
-	return []ownMetric[destination]{{
-		describe("epochwatch_alertmanager_up", metric.Gauge, "1 if the Alertmanager accepted the last request. Absent before the first."),
+func describeDelivery(name string, kind metric.Kind, help string) metric.Desc {
+	return metric.Desc{Name: name, Kind: kind, Labels: []string{"alertmanager"}, Help: help, Needs: "`--alertmanager.url`"}
+}
+
+func alertmanagerUp() ownMetric[destination] {
+	return ownMetric[destination]{
+		describeDelivery("epochwatch_alertmanager_up", metric.Gauge, "1 if the Alertmanager accepted the last request. Absent before the first."),
 		func(d destination, add addFunc) {
 			if up, known := d.Up.Get(); known {
 				add(metric.Bool(up), d.name)
 			}
 		},
-	}, {
-		describe("epochwatch_alertmanager_alerts_sent_total", metric.Counter, "Alerts delivered, resends and resolutions included."),
+	}
+}
+
+func deliveryMetrics() []ownMetric[destination] {
+	return []ownMetric[destination]{alertmanagerUp(), {
+		describeDelivery("epochwatch_alertmanager_alerts_sent_total", metric.Counter, "Alerts delivered, resends and resolutions included."),
 		func(d destination, add addFunc) { add(float64(d.Sent), d.name) },
 	}, {
-		describe("epochwatch_alertmanager_errors_total", metric.Counter, "Requests to the Alertmanager that failed."),
+		describeDelivery("epochwatch_alertmanager_errors_total", metric.Counter, "Requests to the Alertmanager that failed."),
 		func(d destination, add addFunc) { add(float64(d.Errors), d.name) },
 	}, {
-		describe("epochwatch_alertmanager_alerts_dropped_total", metric.Counter, "Alerts given up: refused as invalid, or expired before delivery."),
+		describeDelivery("epochwatch_alertmanager_alerts_dropped_total", metric.Counter, "Alerts given up: refused as invalid, or expired before delivery."),
 		func(d destination, add addFunc) { add(float64(d.Dropped), d.name) },
 	}, {
-		describe("epochwatch_alertmanager_alerts_waiting", metric.Gauge, "Alerts that await delivery."),
+		describeDelivery("epochwatch_alertmanager_alerts_waiting", metric.Gauge, "Alerts that await delivery."),
 		func(d destination, add addFunc) { add(float64(d.Waiting), d.name) },
 	}}
 }
@@ -117,9 +119,7 @@ func (*Sender) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (s *Sender) Collect(out chan<- prometheus.Metric) {
-	outboxes, _ := s.settings()
-	for name, outbox := range outboxes {
-		d := destination{name, outbox.Stats()}
+	for _, d := range s.destinations() {
 		for _, m := range deliveryMetrics() {
 			m.collect(out, d, nil)
 		}

@@ -22,12 +22,14 @@ func (e *Evaluator) notify(resolved []ruleAlert) {
 	}
 	var news []*delivery.Alert
 	for _, a := range resolved {
-		news = append(news, a.message(e.now, resolvedRetention))
+		if a.rule.Sent() {
+			news = append(news, a.message(e.now, resolvedRetention))
+		}
 	}
-	lifetime := missedResends * max(resend, e.pollGap)
+	lifetime := missedResends * max(resend, e.cluster.PollInterval, e.cluster.PollTimeout)
 	for _, rule := range e.rules {
 		for a := range rule.alerts.All() {
-			if a.Firing() && e.now.Sub(a.SentAt).Abs() >= resend {
+			if rule.Sent() && a.Firing() && e.now.Sub(a.SentAt).Abs() >= resend {
 				a.SentAt = e.now
 				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(lifetime), lifetime))
 			}
@@ -39,14 +41,14 @@ func (e *Evaluator) notify(resolved []ruleAlert) {
 }
 
 func (a ruleAlert) message(endsAt time.Time, worthTrying time.Duration) *delivery.Alert {
-	alertLabels := a.Labels.Map()
+	sent := a.sentLabels()
 	startsAt := a.FiredAt
 	if endsAt.Before(startsAt) {
 		startsAt = endsAt // the clock was set back, and Alertmanager refuses an alert that ends before it starts
 	}
 	return &delivery.Alert{
-		Labels: alertLabels, Annotations: a.rule.annotations(a.rule.describe(alertLabels, a.Value)),
+		Labels: sent.Map(), Annotations: a.rule.annotations(a.describe()),
 		StartsAt: startsAt, EndsAt: endsAt,
-		Key: string(a.Labels.Bytes(nil)), Expires: time.Now().Add(worthTrying),
+		Key: string(sent.Bytes(nil)), Expires: time.Now().Add(worthTrying),
 	}
 }

@@ -3,11 +3,12 @@ package alerts
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/promql/parser"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/epochwatch/epochwatch/alerts/internal/ruleset"
 	"github.com/epochwatch/epochwatch/internal/config"
 )
 
@@ -22,12 +23,13 @@ type ruleGroup struct {
 }
 
 type ruleEntry struct {
-	Alert         string            `yaml:"alert"`
+	Record        string            `yaml:"record,omitempty"`
+	Alert         string            `yaml:"alert,omitempty"`
 	Expr          string            `yaml:"expr"`
 	For           model.Duration    `yaml:"for,omitempty"`
 	KeepFiringFor model.Duration    `yaml:"keep_firing_for,omitempty"`
-	Labels        map[string]string `yaml:"labels"`
-	Annotations   map[string]string `yaml:"annotations"`
+	Labels        map[string]string `yaml:"labels,omitempty"`
+	Annotations   map[string]string `yaml:"annotations,omitempty"`
 }
 
 // prometheusRule is the Prometheus Operator's resource.
@@ -43,20 +45,19 @@ type prometheusRule struct {
 
 // RuleFiles returns rules.yml, for Prometheus, and prometheusrule.yml, for its Kubernetes operator.
 func RuleFiles(cfg config.Alerting) (map[string][]byte, error) {
-	scrape, err := ruleset.ParseSelector(cfg.PrometheusSelector)
-	if err != nil {
-		return nil, fmt.Errorf("alerting.prometheus_selector %w", err)
-	}
-	rules, err := resolve(cfg, scrape)
+	rules, err := PrometheusRules(cfg, "")
 	if err != nil {
 		return nil, err
 	}
 	group := ruleGroup{Name: "epochwatch", Interval: model.Duration(cfg.EvaluationInterval)}
-	for _, r := range rules {
-		group.Rules = append(group.Rules, ruleEntry{
-			Alert: r.Name, Expr: r.Expr, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
-			Labels: r.Labels, Annotations: r.annotations(r.Description),
-		})
+	for i := range rules {
+		if rules[i].Sent() {
+			entries, err := rules[i].entries()
+			if err != nil {
+				return nil, err
+			}
+			group.Rules = append(group.Rules, entries...)
+		}
 	}
 	resource := prometheusRule{APIVersion: "monitoring.coreos.com/v1", Kind: "PrometheusRule", Spec: ruleFile{[]ruleGroup{group}}}
 	resource.Metadata.Name = "epochwatch"
@@ -74,7 +75,32 @@ func RuleFiles(cfg config.Alerting) (map[string][]byte, error) {
 	return map[string][]byte{"rules.yml": plain, "prometheusrule.yml": wrapped}, nil
 }
 
-func (r Rule) annotations(description string) map[string]string {
+// entries returns the alerting rule, after the recording rule that lets it hold.
+// The alert repeats the recorded expression, so it fires even where a recording arrives late or never.
+func (r *Rule) entries() ([]ruleEntry, error) {
+	entries := []ruleEntry{{
+		Alert: r.Name, Expr: r.Fault, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
+		Labels: r.Labels, Annotations: r.annotations(r.FillWindow(r.Description)),
+	}}
+	for _, hold := range []string{r.Unread, r.Flapping} {
+		if hold != "" {
+			entries[0].Expr += " or (" + hold + ")"
+		}
+	}
+	if r.Seen != "" {
+		entries = slices.Insert(entries, 0, ruleEntry{Record: r.Seen, Expr: r.Fault})
+	}
+	for i := range entries {
+		expr, err := parser.NewParser(parser.Options{}).ParseExpr(entries[i].Expr)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Name, err)
+		}
+		entries[i].Expr = parser.Prettify(expr)
+	}
+	return entries, nil
+}
+
+func (r *Rule) annotations(description string) map[string]string {
 	return map[string]string{"summary": r.Summary, "description": description, "runbook_url": r.RunbookURL}
 }
 

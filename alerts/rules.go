@@ -1,5 +1,3 @@
-// Package alerts holds epochwatch's alert rules and runbooks. One list of rules becomes a Prometheus rule
-// file, and is evaluated in the process for those who page without Prometheus.
 package alerts
 
 import (
@@ -9,87 +7,86 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"github.com/epochwatch/epochwatch/alerts/internal/ruleset"
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 )
 
-// Severity says how soon somebody must act.
-type Severity string
-
-// The severities.
-const (
-	Critical Severity = "critical" // a page
-	Warning  Severity = "warning"  // a ticket
-	Info     Severity = "info"
-)
-
-// Rule is an alert rule with the configuration applied.
+// Rule is a definition with the configuration applied.
 type Rule struct {
-	Name     string
-	Severity Severity
-	// Threshold is the value above which the rule fires. Unit says in words what it measures,
-	// and is empty for a rule that has no threshold.
-	Threshold float64
-	Unit      string
-	// Window is the span over which the value is measured, or 0 for a rule that reads the latest poll.
-	Window time.Duration
-	// For and KeepFiringFor mean what they do in Prometheus.
-	For, KeepFiringFor time.Duration
-
-	Expr string
+	rule.Definition
+	rule.PromQL
+	// Disabled rules are listed too: explanations and dashboards still need their settings.
+	Disabled bool
 	// Labels are added to each alert. They include the severity.
-	Labels  map[string]string
-	Summary string
-	// Description is a Prometheus template.
-	Description string
-	RunbookURL  string
-	// PrometheusOnly marks a rule that the built-in evaluator skips.
-	PrometheusOnly bool
+	Labels map[string]string
+	// RunbookURL is empty for a note.
+	RunbookURL string
 
-	// job is the label that a scrape would have added to the rule's series.
-	job string
-	// selected holds the labels that the configuration's selectors expect of a cluster.
-	selected []string
+	params rule.Params
+	own    []*labels.Matcher
 }
 
-// Rules returns the enabled rules, or every mistake in the settings.
-func Rules(cfg config.Alerting) ([]Rule, error) { return resolve(cfg, nil) }
+// Sent reports whether the rule's alerts go to Alertmanager, from the rule file or from the daemon.
+func (r *Rule) Sent() bool {
+	return !r.Disabled && (r.Scope == rule.Everywhere || r.Scope == rule.PrometheusOnly)
+}
 
-// resolve applies the settings to every definition. The scrape matchers are for Prometheus alone.
-func resolve(cfg config.Alerting, scrape []*labels.Matcher) ([]Rule, error) {
-	params := ruleset.Params{
-		ClusterLabels: clusterLabelNames(cfg),
-		Job:           cfg.Job,
-		Catalogue:     collectors.Catalogue(),
+// BuiltIn reports whether the daemon evaluates the rule.
+func (r *Rule) BuiltIn() bool { return !r.Disabled && r.Scope != rule.PrometheusOnly }
+
+// IsNote reports whether the rule only makes info findings.
+func (r *Rule) IsNote() bool { return r.Scope == rule.Note }
+
+// Rules returns every rule as the daemon evaluates it, or every mistake in the settings.
+func Rules(cfg config.Alerting) ([]Rule, error) { return resolve(cfg, rule.Params{}) }
+
+// PrometheusRules returns every rule as it reads a Prometheus, further narrowed by matchers such as job=~"$job".
+func PrometheusRules(cfg config.Alerting, matchers string) ([]Rule, error) {
+	scrape, err := rule.ParseSelector(cfg.PrometheusSelector)
+	if err != nil {
+		return nil, fmt.Errorf("alerting.prometheus_selector %w", err)
 	}
+	further, err := rule.ParseSelector(matchers)
+	if err != nil {
+		return nil, err
+	}
+	return resolve(cfg, rule.Params{Selector: slices.Concat(scrape, further), SharedStorage: true})
+}
+
+func resolve(cfg config.Alerting, params rule.Params) ([]Rule, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, errors.Join(err, checkNames(cfg))
 	}
 	problems := []error{checkNames(cfg)}
-	if _, err := ruleset.ParseSelector(cfg.PrometheusSelector); err != nil {
+	if _, err := rule.ParseSelector(cfg.PrometheusSelector); err != nil {
 		problems = append(problems, fmt.Errorf("alerting.prometheus_selector %w", err))
 	}
 	shared, err := parseSelector(cfg.Selector, cfg.Job)
 	if err != nil {
 		problems = append(problems, fmt.Errorf("alerting.%w", err))
 	}
-	params.Selector = slices.Concat(scrape, shared)
+	params.ClusterLabels, params.Job, params.Catalogue = clusterLabelNames(cfg), cfg.Job, collectors.Catalogue()
+	params.Selector = slices.Concat(params.Selector, shared)
 
 	var rules []Rule
-	for _, definition := range ruleset.All() {
-		override := cfg.Rules[definition.Name]
-		rule, err := newRule(definition, override, cfg, params)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("alerting.rules.%s.%w", definition.Name, err))
-		} else if !override.Disabled {
-			rules = append(rules, rule)
+	for _, d := range definitions() {
+		r := Rule{Definition: d, params: params}
+		if r.IsNote() {
+			r.inherit(rules)
+		} else if err = r.configure(cfg); err != nil {
+			problems = append(problems, fmt.Errorf("alerting.rules.%s.%w", d.Name, err))
+			continue
 		}
+		if r.PromQL, err = r.Expand(r.params, r.own); err != nil {
+			problems = append(problems, fmt.Errorf("alerting.rules.%s: %w", d.Name, err))
+		}
+		rules = append(rules, r)
 	}
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
@@ -97,46 +94,51 @@ func resolve(cfg config.Alerting, scrape []*labels.Matcher) ([]Rule, error) {
 	return rules, nil
 }
 
-func newRule(d ruleset.Definition, o config.RuleOverride, cfg config.Alerting, params ruleset.Params) (Rule, error) {
-	if o.Threshold != nil && d.Unit == "" {
-		return Rule{}, errors.New("threshold does not apply to this rule; use `for` to make it slower")
+func (r *Rule) configure(cfg config.Alerting) (err error) {
+	o := cfg.Rules[r.Name]
+	if o.Threshold != nil && r.Unit == "" {
+		return errors.New("threshold does not apply to this rule; use `for` to make it slower")
 	}
-	if o.Window != nil && d.Window == 0 {
-		return Rule{}, errors.New("window does not apply to this rule, which reads the latest poll; use `for`")
+	if o.Window != nil && r.Window == 0 {
+		return errors.New("window does not apply to this rule, which reads the latest poll; use `for`")
 	}
-	d.Threshold = *cmp.Or(o.Threshold, &d.Threshold)
-	d.Window = *cmp.Or(o.Window, &d.Window)
-	own, err := parseSelector(o.Selector, cfg.Job)
-	if err != nil {
-		return Rule{}, err
+	if r.own, err = parseSelector(o.Selector, cfg.Job); err != nil {
+		return err
 	}
-	expr, err := d.PromQL(params, own)
-	if err != nil {
-		return Rule{}, err
-	}
-
-	severity := cmp.Or(o.Severity, d.Severity)
-	rule := Rule{
-		Name: d.Name, Severity: Severity(severity), Threshold: d.Threshold, Unit: d.Unit, Window: d.Window,
-		For: *cmp.Or(o.For, &d.For), KeepFiringFor: *cmp.Or(o.KeepFiringFor, &d.KeepFiringFor),
-		Expr: expr, Labels: map[string]string{"severity": severity},
-		Summary: d.Summary, Description: d.FillWindow(d.Description),
-		RunbookURL:     strings.TrimRight(cfg.RunbookURL, "/") + "/" + d.Name,
-		PrometheusOnly: d.PrometheusOnly, job: cfg.Job,
-	}
-	maps.Copy(rule.Labels, cfg.Labels)
-	maps.Copy(rule.Labels, o.Labels)
-	for _, m := range slices.Concat(params.Selector, own) {
-		if !params.IsMetricLabel(m.Name) && !m.Matches("") {
-			rule.selected = append(rule.selected, m.Name)
+	for _, m := range r.own {
+		if !r.Reads(r.params, m.Name) {
+			return fmt.Errorf("selector matches on %s, which none of this rule's metrics has", m.Name)
 		}
 	}
-	return rule, nil
+	r.Disabled, r.Severity = o.Disabled, cmp.Or(api.Severity(o.Severity), r.Severity)
+	r.Threshold, r.Window = *cmp.Or(o.Threshold, &r.Threshold), *cmp.Or(o.Window, &r.Window)
+	r.For, r.KeepFiringFor = *cmp.Or(o.For, &r.For), *cmp.Or(o.KeepFiringFor, &r.KeepFiringFor)
+	r.RunbookURL = strings.TrimRight(cfg.RunbookURL, "/") + "/" + r.Name
+	r.Labels = map[string]string{"severity": string(r.Severity)}
+	maps.Copy(r.Labels, cfg.Labels)
+	maps.Copy(r.Labels, o.Labels)
+	r.params.Replaced = slices.Collect(maps.Keys(r.Labels))
+	return nil
+}
+
+// inherit gives a note the settings of the alerts that it lies below.
+func (r *Rule) inherit(earlier []Rule) {
+	r.Severity = api.Info
+	for i := range earlier {
+		above := &earlier[i]
+		position := slices.Index(r.Below, above.Name)
+		if position == 0 {
+			r.Threshold, r.Window = above.Threshold, above.Window
+		}
+		if position >= 0 {
+			r.Disabled, r.own = r.Disabled || above.Disabled, slices.Concat(r.own, above.own)
+		}
+	}
 }
 
 // parseSelector refuses matchers that would silence the built-in evaluator, whose series no scrape has labelled.
 func parseSelector(text, job string) ([]*labels.Matcher, error) {
-	matchers, err := ruleset.ParseSelector(text)
+	matchers, err := rule.ParseSelector(text)
 	if err != nil {
 		return nil, fmt.Errorf("selector %w", err)
 	}
@@ -151,8 +153,8 @@ func parseSelector(text, job string) ([]*labels.Matcher, error) {
 func checkNames(cfg config.Alerting) error {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(cfg.Rules)) {
-		if nearest := ruleset.Nearest(name); nearest != name {
-			problems = append(problems, fmt.Errorf("alerting.rules has %q, which is not an alert; did you mean %s?", name, nearest))
+		if like := nearest(name); like != name {
+			problems = append(problems, fmt.Errorf("alerting.rules has %q, which is not an alert; did you mean %s?", name, like))
 		}
 	}
 	return errors.Join(problems...)

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 )
@@ -35,13 +36,14 @@ func TestRulesUseOnlyTheCatalogue(t *testing.T) {
 	for _, rule := range must(Rules(config.DefaultAlerting())) {
 		t.Run(rule.Name, func(t *testing.T) {
 			have := []string{"__name__", "job", metric.ClusterLabel, "evidence"}
-			var used []string
-			parser.Inspect(must(parser.NewParser(parser.Options{}).ParseExpr(rule.Expr)), func(node parser.Node, path []parser.Node) error {
+			used := slices.Clone(rule.By)
+			all := strings.Join(slices.DeleteFunc([]string{rule.Fault, rule.Unread, rule.Flapping}, func(s string) bool { return s == "" }), " or ")
+			parser.Inspect(must(parser.NewParser(parser.Options{}).ParseExpr(all)), func(node parser.Node, _ []parser.Node) error {
 				switch node := node.(type) {
 				case *parser.VectorSelector:
-					have = append(have, checkSelector(t, node, path)...)
-				case *parser.SubqueryExpr:
-					t.Error("the built-in evaluator keeps no history for a subquery")
+					if node.Name != rule.Seen && !strings.HasPrefix(node.Name, "ALERTS") {
+						have = append(have, checkSelector(t, node)...)
+					}
 				case *parser.AggregateExpr:
 					used = append(used, node.Grouping...)
 					if !node.Without && !slices.Contains(node.Grouping, metric.ClusterLabel) {
@@ -62,6 +64,9 @@ func TestRulesUseOnlyTheCatalogue(t *testing.T) {
 					t.Errorf("none of the rule's metrics has the label %s", label)
 				}
 			}
+			if rule.BuiltIn() && rule.Severity != api.None && (rule.Explain == nil || rule.Sent() && len(rule.Witnesses) == 0) {
+				t.Error("an alert needs an explanation, and a witness to hold it while its source is away")
+			}
 			if strings.Contains(rule.Summary, "{{") {
 				t.Error("the summary must be fixed text")
 			}
@@ -70,7 +75,7 @@ func TestRulesUseOnlyTheCatalogue(t *testing.T) {
 }
 
 // checkSelector returns the labels of the selected metric.
-func checkSelector(t *testing.T, selector *parser.VectorSelector, path []parser.Node) []string {
+func checkSelector(t *testing.T, selector *parser.VectorSelector) []string {
 	t.Helper()
 	desc, ok := describe(selector.Name)
 	if !ok || desc.PerPartition || slices.Contains(desc.Labels, "partition") {
@@ -80,9 +85,6 @@ func checkSelector(t *testing.T, selector *parser.VectorSelector, path []parser.
 		if m.Name != "__name__" && m.Name != "job" && m.Name != metric.ClusterLabel && !slices.Contains(desc.Labels, m.Name) {
 			t.Errorf("%s has no label %s", selector.Name, m.Name)
 		}
-	}
-	if _, isRange := path[len(path)-1].(*parser.MatrixSelector); !isRange && selector.OriginalOffset != 0 {
-		t.Errorf("the built-in evaluator keeps no history for %s", selector)
 	}
 	return desc.Labels
 }
@@ -100,13 +102,13 @@ func TestOverrides(t *testing.T) {
 			Severity: "info", Labels: map[string]string{"team": "platform"}, Selector: `error="INVALID_FETCH_SESSION_EPOCH"`,
 		},
 	}
-	if slices.ContainsFunc(must(Rules(cfg)), func(r Rule) bool { return r.Name == "KafkaBrokerDown" }) {
+	if r := ruleNamed(cfg, "KafkaBrokerDown"); r.Sent() || r.BuiltIn() {
 		t.Error("a disabled rule is still there")
 	}
 	rule := ruleNamed(cfg, "KafkaFetchSessionErrorBurst")
-	if rule.Threshold != 0 || rule.Window != 90*time.Second || rule.For != time.Hour || rule.KeepFiringFor != 0 || rule.Severity != Info ||
+	if rule.Threshold != 0 || rule.Window != 90*time.Second || rule.For != time.Hour || rule.KeepFiringFor != 0 || rule.Severity != api.Info ||
 		!maps.Equal(rule.Labels, map[string]string{"severity": "info", "team": "platform", "tier": "1"}) ||
-		rule.RunbookURL != "https://watch.example/kafka/runbooks/KafkaFetchSessionErrorBurst" || !strings.HasSuffix(rule.Description, "in 1m30s.") {
+		rule.RunbookURL != "https://watch.example/kafka/runbooks/KafkaFetchSessionErrorBurst" || !strings.HasSuffix(rule.FillWindow(rule.Description), "in 1m30s.") {
 		t.Errorf("got %+v", rule)
 	}
 	for name, want := range map[string]string{
@@ -115,7 +117,7 @@ func TestOverrides(t *testing.T) {
 			`unless on (job, kafka_cluster, env, broker) (time() - last_over_time(kafka_broker_start_time_seconds{env="prod"}[1m30s]) < 270)`,
 		"KafkaPartitionsOffline": `max by (job, kafka_cluster, env, topic) (kafka_topic_offline_partitions{env="prod",topic!~"test-.*"} > 0)`,
 	} {
-		if got := must(parser.NewParser(parser.Options{}).ParseExpr(ruleNamed(cfg, name).Expr)).String(); got != want {
+		if got := must(parser.NewParser(parser.Options{}).ParseExpr(ruleNamed(cfg, name).Fault)).String(); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 		}
 	}
@@ -127,6 +129,7 @@ func TestMistakesNameTheirKeyAndFix(t *testing.T) {
 	}
 	for want, mistake := range map[string]func(*config.Alerting){
 		"did you mean KafkaFetchSessionErrorSpike?":                       override("FetchSessionErrorsSpike", config.RuleOverride{}),
+		`has "MemberDepartures", which is not an alert`:                   override("MemberDepartures", config.RuleOverride{}),
 		"did you mean KafkaBrokerDown?":                                   override("kafkabrokerdown", config.RuleOverride{Disabled: true}),
 		"alerting.rules.KafkaBrokerDown.threshold does not apply":         override("KafkaBrokerDown", config.RuleOverride{Threshold: new(1.0)}),
 		"alerting.rules.KafkaBrokerDown.window does not apply":            override("KafkaBrokerDown", config.RuleOverride{Window: new(time.Minute)}),

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/prometheus/common/helpers/templates"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
 
-	"github.com/epochwatch/epochwatch/alerts/internal/history"
 	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/series"
 )
 
 // runningRule is a rule with its alerts in one cluster.
@@ -19,48 +22,85 @@ type runningRule struct {
 	Rule
 	// description is parsed once. Prometheus's expander would parse it again for every alert.
 	description *template.Template
-	alerts      lifecycle.Set
-	failing     bool
+	// alerts have the labels of the expression's results, without the rule's own.
+	alerts lifecycle.Set
+	// explained holds the last explanation of each fault, for when its source is away.
+	explained map[string]explanation
+	failing   bool
 }
 
-func newRunningRule(rule Rule) *runningRule {
+func newRunningRule(r Rule) *runningRule {
 	functions := template.FuncMap{
 		"humanizeDuration":   templates.HumanizeDuration,
 		"humanizePercentage": func(share float64) string { return fmt.Sprintf("%.4g%%", share*100) },
 	}
 	const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
 	// A template that does not parse leaves description nil, and its text is shown as it is.
-	description, _ := template.New(rule.Name).Option("missingkey=zero").Funcs(functions).Parse(variables + rule.Description)
-	return &runningRule{Rule: rule, description: description}
+	description, _ := template.New(r.Name).Option("missingkey=zero").Funcs(functions).Parse(variables + r.FillWindow(r.Description))
+	return &runningRule{Rule: r, description: description}
 }
 
-// matches evaluates the expression and gives each result the labels of its alert.
-func (r *runningRule) matches(ctx context.Context, store *history.Store) ([]lifecycle.Match, error) {
-	results, err := store.Query(ctx, r.Expr)
+// evaluate does what the rule's entries in the rule file do, and returns the alerts that it resolved.
+func (r *runningRule) evaluate(ctx context.Context, history *series.Store, now time.Time) ([]*lifecycle.Alert, error) {
+	seen, err := history.Query(ctx, r.Fault)
 	if err != nil {
 		return nil, err
 	}
-	matches := make([]lifecycle.Match, len(results))
-	builder := labels.NewBuilder(labels.EmptyLabels())
-	for i, result := range results {
-		builder.Reset(result.Metric)
-		builder.Del(model.MetricNameLabel).Set(model.AlertNameLabel, r.Name)
-		for name, value := range r.Labels {
-			builder.Set(name, value)
+	history.Record(r.Seen, seen)
+	matches := appendMatches(nil, seen, lifecycle.Seen)
+	// The holds can only prolong an alert, so they are not worth asking while every alert's fault shows.
+	if r.alerts.Outlasts(matches) {
+		for basis, hold := range []string{lifecycle.Unread: r.Unread, lifecycle.Paused: r.Flapping} {
+			if hold == "" {
+				continue
+			}
+			held, err := history.Query(ctx, hold)
+			if err != nil {
+				return nil, err
+			}
+			matches = appendMatches(matches, held, lifecycle.Basis(basis))
 		}
-		matches[i] = lifecycle.Match{Labels: builder.Labels(), Value: result.F}
 	}
-	return matches, nil
+	return r.alerts.Advance(now, matches, lifecycle.Timing{For: r.For, KeepFiringFor: r.KeepFiringFor}), nil
 }
 
-func (r *runningRule) describe(alertLabels map[string]string, value float64) string {
+func appendMatches(matches []lifecycle.Match, results promql.Vector, basis lifecycle.Basis) []lifecycle.Match {
+	for _, result := range results {
+		matches = append(matches, lifecycle.Match{Labels: result.Metric, Value: result.F, Basis: basis})
+	}
+	return matches
+}
+
+// ruleAlert is an alert as it was at one evaluation.
+type ruleAlert struct {
+	rule *runningRule
+	lifecycle.Alert
+}
+
+// sentLabels returns the labels that Alertmanager gets.
+func (a *ruleAlert) sentLabels() labels.Labels {
+	builder := labels.NewBuilder(a.Labels).Set(model.AlertNameLabel, a.rule.Name)
+	for name, value := range a.rule.Labels {
+		builder.Set(name, value)
+	}
+	return builder.Labels()
+}
+
+func (a *ruleAlert) describe() string {
 	data := struct {
 		Labels map[string]string
 		Value  float64
-	}{alertLabels, value}
+	}{a.Labels.Map(), a.Value}
 	var text strings.Builder
-	if r.description == nil || r.description.Execute(&text, data) != nil {
-		return r.Description
+	if a.rule.description == nil || a.rule.description.Execute(&text, data) != nil {
+		return a.rule.Description
 	}
 	return text.String()
+}
+
+func stateOf(a *lifecycle.Alert) api.State {
+	if a.Firing() {
+		return api.Firing
+	}
+	return api.Pending
 }

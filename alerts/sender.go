@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +16,9 @@ import (
 
 // Sender delivers the alerts of every Evaluator to every Alertmanager. A slow one delays neither the others nor a poll.
 type Sender struct {
+	// Dial replaces the network from the next Reload on, if set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
 	log      *slog.Logger
 	reloaded chan struct{}
 
@@ -44,7 +50,7 @@ func (s *Sender) Reload(cfg config.Alerting) error {
 		if clients[client.Name] != nil {
 			return fmt.Errorf("alerting.alertmanagers has %s twice; remove one", client.Name)
 		}
-		clients[client.Name] = client
+		client.Dial, clients[client.Name] = s.Dial, client
 	}
 
 	s.mu.Lock()
@@ -94,4 +100,12 @@ func (s *Sender) settings() (outboxes map[string]*delivery.Outbox, resend time.D
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.outboxes, s.resend
+}
+
+func (s *Sender) destinations() (all []destination) {
+	outboxes, _ := s.settings()
+	for _, name := range slices.Sorted(maps.Keys(outboxes)) {
+		all = append(all, destination{name, outboxes[name].Stats()})
+	}
+	return all
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts/internal/delivery"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 )
 
 // fakeAlertmanager records what it is sent, unless a test has set another status.
@@ -74,7 +76,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 // paging is an evaluator of KafkaPartitionsOffline, without its `for`, wired to a running sender.
 type paging struct {
-	*scriptedEvaluator
+	*scripted
 	cfg config.Alerting
 }
 
@@ -90,9 +92,9 @@ func startPaging(t *testing.T, cluster config.Cluster, alertmanagers ...config.A
 }
 
 func (p paging) offline(t *testing.T, second int, topics ...string) {
-	var samples []sample
+	samples := []seriestest.Sample{seriestest.Given("kafka_brokers", 1)}
 	for _, topic := range topics {
-		samples = append(samples, given(`kafka_topic_offline_partitions{topic="`+topic+`"}`, 2))
+		samples = append(samples, seriestest.Given(`kafka_topic_offline_partitions{topic="`+topic+`"}`, 2))
 	}
 	p.poll(t, at(second), samples...)
 }
@@ -227,8 +229,16 @@ func TestRemovalResolves(t *testing.T) {
 		p.offline(t, 0, "t")
 		am.await(t, 1)
 		remove(p)
-		if got := am.await(t, 2); !got[1].EndsAt.Equal(at(0)) || fmt.Sprint(got[1].Labels) != fmt.Sprint(got[0].Labels) || len(p.Active()) > 0 {
-			t.Errorf("%s: sent %+v, still active: %s", name, got[1], states(p.Active()))
+		// An alert with new labels goes on under them, with its start.
+		relabelled := len(p.active())
+		got := am.await(t, 2+relabelled)
+		for _, a := range got[1:] {
+			if old := maps.Equal(a.Labels, got[0].Labels); a.EndsAt.Equal(at(0)) != old || !a.StartsAt.Equal(at(0)) {
+				t.Errorf("%s: sent %+v", name, a)
+			}
+		}
+		if (relabelled > 0) != (name == "cluster renamed" || name == "labels changed") {
+			t.Errorf("%s: still active: %s", name, states(p.active()))
 		}
 	}
 }

@@ -2,7 +2,6 @@ package collectors
 
 import (
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
-	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -32,34 +30,12 @@ func TestErrorCountersStandAtZeroOnlyWhereTheyCanCount(t *testing.T) {
 		"switched off":      {11, &mbeans.Node{Errors: visible}, config.Heartbeats, series{notFound: 0}, []string{"kafka_broker_group_"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			j := jvmCollector{on: config.DefaultCluster().Collectors}
-			j.on[test.off] = false
+			round := &poll.Round{Config: config.DefaultCluster()}
+			round.Config.Collectors[test.off] = false
 			c := &snapshot.Cluster{Brokers: []snapshot.Broker{{ID: 1, MBeans: test.node}}}
-			j.interpret(&poll.Round{}, c, map[int32]kafka.Versions{1: {kmsg.Metadata: test.metadataVersion, kmsg.Fetch: 12, kmsg.Heartbeat: 4}})
+			noteMeters(c, map[int32]kafka.Versions{1: {kmsg.Metadata: test.metadataVersion, kmsg.Fetch: 12, kmsg.Heartbeat: 4}})
+			compare(subjects(), round, c)
 			scrape(t, c).expect(t, test.want, test.absent...)
 		})
-	}
-}
-
-func TestUncleanElectionsCountOnceAcrossControllersAndRestarts(t *testing.T) {
-	node := func(started int64, count float64) *mbeans.Node {
-		return &mbeans.Node{StartTime: opt.Of(time.Unix(started, 0)), UncleanElections: opt.Of(count)}
-	}
-	var past nodeHistories
-	for i, step := range []struct {
-		a, b *mbeans.Node
-		want float64
-	}{
-		{node(1, 2), node(1, 2), 2},
-		{node(1, 3), node(1, 3), 3},
-		{nil, node(1, 4), 4},
-		{node(1, 4), node(1, 4), 4},
-		{nil, node(2, 1), 4},
-		{nil, node(2, 2), 5},
-	} {
-		c := &snapshot.Cluster{Brokers: []snapshot.Broker{{ID: 1, MBeans: step.a}, {ID: 2, MBeans: step.b}}}
-		if past.follow(&poll.Round{}, c); c.Controller.UncleanElections != opt.Of(step.want) {
-			t.Errorf("poll %d: got %+v, want %v", i, c.Controller.UncleanElections, step.want)
-		}
 	}
 }

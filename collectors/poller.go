@@ -2,12 +2,12 @@
 package collectors
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"sync"
+	"net"
 	"time"
 
-	"github.com/epochwatch/epochwatch/collectors/internal/controller"
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/collectors/internal/topology"
 	"github.com/epochwatch/epochwatch/internal/auth"
@@ -17,123 +17,135 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// The sources that have no --collector flag. With config's collectors they are the values of the collector label.
-const (
-	metadataSource        = "metadata"
-	offsetsSource         = "offsets"
-	brokerMetricsSource   = "broker-metrics"
-	consumerMetricsSource = "consumer-metrics"
-	brokerLogSource       = "broker-log"
-)
+// metadataSource is a value of the collector label that has no flag.
+const metadataSource = "metadata"
 
 // Options holds what a Poller takes from its process. Every field may be nil.
 type Options struct {
 	Logger *slog.Logger
 	Stdin  *brokerlog.Pipe
 	Now    func() time.Time
+	// Dial opens the connections to brokers and to HTTP metrics endpoints.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Poller polls one cluster and remembers what the next poll compares with. It is not safe for concurrent use.
 type Poller struct {
-	cfg   config.Cluster
-	now   func() time.Time
-	since time.Time
-	polls int64
+	cfg     config.Cluster
+	options Options
+	dialer  *kafka.Dialer
+	jvms    jvms
+	*memory
+}
 
-	topology    *topology.Tracker
-	controller  *controller.Tracker
-	jvms        *jvmCollector
-	consumption *consumptionCollector
-	timeline    timeline
-	notes       noteLog
+// memory is what a poller has learnt, which a reload hands on.
+type memory struct {
+	since    time.Time
+	polls    int64
+	topology *topology.Tracker
+	subjects []poll.Subject
+	timeline eventLog
+	notes    noteLog
 }
 
 // NewPoller checks the settings. Nothing is dialled or opened until the first poll.
-func NewPoller(cfg config.Cluster, o Options) (*Poller, error) {
-	dialer, err := newDialer(cfg)
-	if err != nil {
+func NewPoller(cfg config.Cluster, o Options) (p *Poller, err error) {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	p = &Poller{cfg: cfg, options: o, dialer: &kafka.Dialer{MaxReplyBytes: cfg.Limits.ReplyBytes, Dial: o.Dial}}
+	p.memory = &memory{topology: topology.New(p.dialer, cfg), subjects: subjects(), notes: noteLog{logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler))}}
+	if cfg.TLS.Enabled {
+		if p.dialer.TLS, err = auth.TLS(cfg.TLS); err != nil {
+			return nil, err
+		}
+	}
+	if p.dialer.SASL, err = auth.Mechanism(cfg.SASL); err != nil {
 		return nil, err
 	}
-	p := &Poller{
-		cfg: cfg, now: o.Now, notes: noteLog{logger: o.Logger},
-		topology: topology.New(dialer, cfg), consumption: newConsumptionCollector(cfg, dialer, o.Stdin),
+	for _, subject := range p.subjects {
+		if subject.Check != nil {
+			if err := subject.Check(cfg); err != nil {
+				return nil, err
+			}
+		}
 	}
-	if p.now == nil {
-		p.now = time.Now
-	}
-	if o.Logger == nil {
-		p.notes.logger = slog.New(slog.DiscardHandler)
-	}
-	if p.controller, err = controller.New(cfg.ZooKeeper); err != nil {
-		return nil, err
-	}
-	if p.jvms, err = newJVMCollector(cfg); err != nil {
+	if p.jvms, err = newJVMs(cfg, o); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func newDialer(cfg config.Cluster) (dialer *kafka.Dialer, err error) {
-	dialer = &kafka.Dialer{MaxReplyBytes: cfg.Limits.ReplyBytes}
-	if cfg.TLS.Enabled {
-		if dialer.TLS, err = auth.TLS(cfg.TLS); err != nil {
-			return nil, err
-		}
-	}
-	dialer.SASL, err = auth.Mechanism(cfg.SASL)
-	return dialer, err
+// TakeOver makes a new poller go on from a former one, with every clock and counter. The former must not be used again.
+func (p *Poller) TakeOver(former *Poller) {
+	former.jvms.close()
+	p.memory = former.memory
+	p.topology.Reconfigure(p.dialer, p.cfg)
 }
 
 // Close ends every connection.
 func (p *Poller) Close() {
 	p.topology.Close()
-	p.controller.Close()
-	p.consumption.close()
+	p.closeSubjects()
 	p.jvms.close()
+}
+
+func (p *Poller) closeSubjects() {
+	for _, subject := range p.subjects {
+		if subject.Close != nil {
+			subject.Close()
+		}
+	}
 }
 
 // Poll reads the cluster once, within the poll timeout. What it cannot read is absent from the snapshot, with the reason in Gaps.
 func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	ctx, cancel := context.WithTimeout(parent, p.cfg.PollTimeout)
 	defer cancel()
-	round := &poll.Round{Start: p.now(), Now: p.now}
+	round := &poll.Round{Config: p.cfg, Dialer: p.dialer, Stdin: p.options.Stdin, Start: p.options.Now(), Now: p.options.Now}
 	if p.polls++; p.polls == 1 {
 		p.since = round.Start
-		p.consumption.start()
 	}
-	c := &snapshot.Cluster{Name: p.cfg.Name, Time: round.Start, Since: p.since, Polls: p.polls, Dropped: map[snapshot.Limit]int64{}}
+	c := &snapshot.Cluster{Name: p.cfg.Name, Time: round.Start, Polls: p.polls, Since: p.since, Dropped: map[snapshot.Limit]int64{}}
 
 	var found topology.Result
 	round.Run(metadataSource, func(report poll.Report) { found = p.topology.Poll(ctx, report, c) })
-	c.Brokers = p.jvms.endpoints.WithControllers(c.Brokers)
-
-	// From here on each collector writes fields of the snapshot that no other touches.
-	var running sync.WaitGroup
-	running.Go(func() { p.jvms.read(ctx, round, c) })
-	running.Go(func() { p.consumption.read(ctx, round, c, found) })
-	if p.cfg.Collectors[config.Controller] {
-		named := namedControllers(c)
-		running.Go(func() {
-			round.Run(string(config.Controller), func(report poll.Report) { c.Controller = p.controller.Poll(ctx, report, named) })
-		})
+	if found.OtherCluster {
+		p.closeSubjects()
+		p.subjects, p.timeline = subjects(), eventLog{}
 	}
-	running.Wait()
-	p.jvms.interpret(round, c, found.Versions)
+	c.Brokers = p.jvms.endpoints.WithControllers(c.Brokers)
+	steps := []poll.Step{p.coreAndFollowUps, p.jvms.readNodes, p.jvms.readConsumers}
+	for _, subject := range p.subjects {
+		if subject.Ask != nil {
+			steps = append(steps, subject.Ask)
+		}
+	}
+	poll.Each(steps, func(_ int, step poll.Step) { step(ctx, round, c) })
+	noteMeters(c, found.Versions)
+	compare(p.subjects, round, c)
 
 	sources, notes, events := round.Results()
 	c.Sources, c.Gaps, c.Events = sources, gaps(notes), p.timeline.extend(events)
 	if parent.Err() == nil { // a poll that is cut short by shutdown fails for no reason worth logging
-		p.notes.update(ctx, notes, found.Trusted)
+		p.notes.update(ctx, notes, round.Trusted)
 	}
 	return c
 }
 
-func namedControllers(c *snapshot.Cluster) []int32 {
-	var named []int32
-	for i := range c.Brokers {
-		if id, known := c.Brokers[i].ControllerID.Get(); known {
-			named = append(named, id)
+func (p *Poller) coreAndFollowUps(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
+	readCore(ctx, round, c)
+	for _, subject := range p.subjects {
+		if subject.FollowUp != nil {
+			subject.FollowUp(ctx, round, c)
 		}
 	}
-	return named
+}
+
+func compare(subjects []poll.Subject, round *poll.Round, c *snapshot.Cluster) {
+	for _, subject := range subjects {
+		if subject.Compare != nil {
+			subject.Compare(round, c)
+		}
+	}
 }

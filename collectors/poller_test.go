@@ -246,7 +246,7 @@ func TestTheProbeTellsThrottledFromRefused(t *testing.T) {
 }
 
 func TestAFloodOfOneKindKeepsTheOtherEvents(t *testing.T) {
-	var line timeline
+	var line eventLog
 	published := line.extend([]snapshot.Event{{Kind: snapshot.Truncation}, {Kind: snapshot.Rebalance, Count: 1}})
 	flood := slices.Repeat([]snapshot.Event{{Kind: snapshot.Rebalance}}, 3*eventsPerKind)
 	events := line.extend(append(flood, snapshot.Event{Kind: snapshot.Rebalance, Count: 2}))

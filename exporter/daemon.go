@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -24,28 +26,29 @@ type Options struct {
 	Stdin  *brokerlog.Pipe
 	// Reload asks for the settings to be loaded again.
 	Reload <-chan os.Signal
+	// Dial replaces the network to brokers, HTTP metrics endpoints and Alertmanagers, if set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 type daemon struct {
-	load     func() (config.Config, error)
-	logger   *slog.Logger
-	stdin    *brokerlog.Pipe
+	options  Options
 	families []metric.Family
 	sender   *alerts.Sender
 	self     *selfMetrics
 
 	reloading sync.Mutex
-	clusters  atomic.Pointer[[]cluster]
+	watches   atomic.Pointer[[]*watch]
 	ready     atomic.Bool
 }
 
 func newDaemon(o Options) (*daemon, error) {
-	d := &daemon{load: o.Flags.Load, logger: o.Logger, stdin: o.Stdin, families: collectors.Catalogue()}
-	d.clusters.Store(&[]cluster{})
+	d := &daemon{options: o, families: collectors.Catalogue()}
+	d.watches.Store(&[]*watch{})
 	var err error
 	if d.sender, err = alerts.NewSender(config.DefaultAlerting(), o.Logger); err != nil {
 		return nil, err
 	}
+	d.sender.Dial = o.Dial
 	d.self = newSelfMetrics(d)
 	return d, nil
 }
@@ -63,6 +66,11 @@ func Check(o Options) error {
 
 // Run serves until ctx ends. It fails only for bad settings or a port that cannot be opened: Kafka being down is a metric.
 func Run(ctx context.Context, o Options) error {
+	return RunWith(ctx, o, func(routes http.Handler) error { return serve(ctx, routes, o.Flags, o.Logger) })
+}
+
+// RunWith polls and alerts for as long as serve, which is given the routes, has not returned.
+func RunWith(ctx context.Context, o Options, serve func(routes http.Handler) error) error {
 	d, err := newDaemon(o)
 	if err != nil {
 		return err
@@ -86,15 +94,15 @@ func Run(ctx context.Context, o Options) error {
 			}
 		}
 	})
-	return serve(ctx, d.routes(ctx, o.Flags.Web), o.Flags, d.logger)
+	return serve(d.routes(ctx, o.Flags.Web))
 }
 
 // stop waits for the poll loops to close their sessions, which would otherwise hold a thread in each broker.
 func (d *daemon) stop() {
 	d.reloading.Lock()
 	defer d.reloading.Unlock()
-	for _, c := range *d.clusters.Load() {
-		c.stop()
+	for _, c := range *d.watches.Load() {
+		c.close()
 	}
 }
 
@@ -103,7 +111,7 @@ func (d *daemon) isReady() bool {
 	if d.ready.Load() {
 		return true
 	}
-	for _, c := range *d.clusters.Load() {
+	for _, c := range *d.watches.Load() {
 		if c.current(time.Now()) == nil {
 			return false
 		}

@@ -58,7 +58,7 @@ func (r *running) configure(clusters ...string) error {
 		r.t.Fatal(err)
 	}
 	err := r.reload(r.t.Context())
-	for deadline := time.Now().Add(time.Minute); len(r.sources()) < len(*r.clusters.Load()); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); len(r.sources()) < len(*r.watches.Load()); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatal("no first poll")
 		}
@@ -105,10 +105,10 @@ func TestRoutesBehindAPrefix(t *testing.T) {
 func TestReload(t *testing.T) {
 	r := prepareDaemon(t, "--web.enable-lifecycle")
 	r.mustConfigure("name: same", "name: changed", "name: removed")
-	before := *r.clusters.Load()
+	before := *r.watches.Load()
 	r.mustConfigure("name: same", "name: changed, stall_after: 9m", "name: added, labels: {env: test}")
-	after := *r.clusters.Load()
-	if after[0].watch != before[0].watch || after[1].watch == before[1].watch || after[1].evaluator != before[1].evaluator {
+	after := *r.watches.Load()
+	if after[0] != before[0] || after[1] == before[1] || after[1].evaluator != before[1].evaluator {
 		t.Error("want the unchanged loop kept, the changed one replaced, and its alerts carried over")
 	}
 	r.expectMetrics([]string{`kafka_up{env="test",kafka_cluster="added"} 1`, "epochwatch_config_last_reload_successful 1"}, "removed")
@@ -128,7 +128,7 @@ func TestReload(t *testing.T) {
 func TestOldDataIsWithdrawn(t *testing.T) {
 	r := prepareDaemon(t)
 	r.mustConfigure("name: a")
-	w := (*r.clusters.Load())[0]
+	w := (*r.watches.Load())[0]
 	if c := w.current(time.Now().Add(3 * time.Hour)).Snapshot; len(c.Topics) != 1 {
 		t.Errorf("after three intervals: %+v", c)
 	}

@@ -5,25 +5,19 @@ import (
 	"slices"
 
 	"github.com/epochwatch/epochwatch/alerts"
-	"github.com/epochwatch/epochwatch/internal/config"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/series"
+	"github.com/epochwatch/epochwatch/internal/statuspage"
 )
-
-// cluster is a poll loop with the settings that a reload can change without restarting it.
-type cluster struct {
-	*watch
-	findings *findings
-}
 
 // plan is a loaded configuration of which nothing can fail any more, and nothing has started.
 type plan struct {
-	rules    []alerts.Rule
-	clusters []cluster
+	rules   []alerts.Rule
+	watches []*watch
 }
 
-// prepare reuses the poll loop, and so the counters, of each cluster whose settings are unchanged.
+// prepare reuses the poll loop of each cluster whose settings are unchanged.
 func (d *daemon) prepare() (p plan, err error) {
-	cfg, err := d.load()
+	cfg, err := d.options.Flags.Load()
 	if err != nil {
 		return plan{}, err
 	}
@@ -31,24 +25,21 @@ func (d *daemon) prepare() (p plan, err error) {
 		return plan{}, err
 	}
 	for _, settings := range cfg.Clusters {
-		c := cluster{findings: &findings{}}
-		if c.findings.settings, err = diagnose.NewSettings(settings, cfg.Alerting); err != nil {
-			return plan{}, err
-		}
-		if c.watch = namesake(*d.clusters.Load(), settings); c.watch == nil || !c.cfg.Equal(settings) {
-			if c.watch, err = d.newWatch(settings); err != nil {
+		w := named(*d.watches.Load(), settings.Name)
+		if w == nil || !w.cfg.Equal(settings) {
+			if w, err = d.newWatch(settings); err != nil {
 				return plan{}, err
 			}
 		}
-		p.clusters = append(p.clusters, c)
+		p.watches = append(p.watches, w)
 	}
 	// The one step with an effect comes last, and has none if it fails.
 	return p, d.sender.Reload(cfg.Alerting)
 }
 
-func namesake(clusters []cluster, settings config.Cluster) *watch {
-	if i := slices.IndexFunc(clusters, func(c cluster) bool { return c.cfg.Name == settings.Name }); i >= 0 {
-		return clusters[i].watch
+func named(watches []*watch, name string) *watch {
+	if i := slices.IndexFunc(watches, func(w *watch) bool { return w.cfg.Name == name }); i >= 0 {
+		return watches[i]
 	}
 	return nil
 }
@@ -62,42 +53,37 @@ func (d *daemon) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	running := *d.clusters.Load()
+	running := *d.watches.Load()
 	for _, old := range running {
-		successor := namesake(p.clusters, old.cfg)
-		if successor != old.watch {
-			old.stop()
-		}
-		if successor == nil {
+		if named(p.watches, old.cfg.Name) == nil {
+			old.close()
 			old.evaluator.Close()
 		}
 	}
-	for _, c := range p.clusters {
-		old := namesake(running, c.cfg)
-		if old != nil {
-			old.evaluator.Reload(p.rules, c.cfg)
-		}
-		switch old {
-		case c.watch:
+	for _, w := range p.watches {
+		switch old := named(running, w.cfg.Name); old {
+		case w:
+			w.evaluator.Reload(p.rules, w.cfg)
 			continue
 		case nil:
-			c.evaluator = alerts.NewEvaluator(p.rules, d.families, c.cfg, d.sender, c.logger)
+			w.history = series.New(d.families, statuspage.Charted()...)
+			w.evaluator = alerts.NewEvaluator(p.rules, w.history, w.cfg, d.sender, w.logger)
 		default:
-			c.evaluator = old.evaluator
-			c.latest.Store(old.latest.Load()) // no gap in the series until the first new poll
+			w.takeOver(old)
+			w.evaluator.Reload(p.rules, w.cfg)
 		}
-		c.start(ctx)
+		w.start(ctx)
 	}
-	d.clusters.Store(&p.clusters)
+	d.watches.Store(&p.watches)
 	return nil
 }
 
 func (d *daemon) reloadAndLog(ctx context.Context) error {
 	err := d.reload(ctx)
 	if err != nil {
-		d.logger.Error("The reload failed; the last good settings stay in force", "err", err)
+		d.options.Logger.Error("The reload failed; the last good settings stay in force", "err", err)
 	} else {
-		d.logger.Info("Reloaded the settings")
+		d.options.Logger.Info("Reloaded the settings")
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/version"
 
-	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/exposition"
 	"github.com/epochwatch/epochwatch/internal/statuspage"
@@ -45,7 +44,7 @@ func (d *daemon) routes(ctx context.Context, web config.Web) http.Handler {
 		}
 	})
 
-	metrics := promhttp.InstrumentMetricHandler(d.self.registry, exposition.Handler(d.families, d.sources, d.self.registry, d.logger))
+	metrics := promhttp.InstrumentMetricHandler(d.self.registry, exposition.Handler(d.families, d.sources, d.self.registry, d.options.Logger))
 	// The path is the operator's text, which the mux would read as a pattern.
 	all := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == web.TelemetryPath {
@@ -79,9 +78,9 @@ func say(w http.ResponseWriter, status int, text string) {
 
 func (d *daemon) sources() []exposition.Source {
 	var sources []exposition.Source
-	for _, c := range *d.clusters.Load() {
+	for _, c := range *d.watches.Load() {
 		if source := c.current(time.Now()); source != nil {
-			sources = append(sources, *source)
+			sources = append(sources, source.Source)
 		}
 	}
 	return sources
@@ -89,11 +88,10 @@ func (d *daemon) sources() []exposition.Source {
 
 func (d *daemon) pageClusters() []statuspage.Cluster {
 	var pages []statuspage.Cluster
-	for _, c := range *d.clusters.Load() {
-		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, Alerts: c.evaluator.Active()}
-		if source := c.current(time.Now()); source != nil {
-			page.Snapshot = source.Snapshot
-			page.Report = func() api.Report { return c.findings.of(source.Snapshot) }
+	for _, c := range *d.watches.Load() {
+		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, History: c.history}
+		if latest := c.current(time.Now()); latest != nil {
+			page.Snapshot, page.Report, page.Alerts = latest.Snapshot, latest.Report, latest.Alerts
 		}
 		pages = append(pages, page)
 	}

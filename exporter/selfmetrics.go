@@ -63,7 +63,7 @@ type evaluators struct{ daemon *daemon }
 func (evaluators) Describe(chan<- *prometheus.Desc) {}
 
 func (e evaluators) Collect(out chan<- prometheus.Metric) {
-	for _, c := range *e.daemon.clusters.Load() {
+	for _, c := range *e.daemon.watches.Load() {
 		c.evaluator.Collect(out)
 	}
 }

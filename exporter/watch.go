@@ -13,12 +13,19 @@ import (
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/exposition"
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // A snapshot is served for three poll intervals and one poll timeout. The grace is at least the status page's,
 // so that the page says "no current data" before the data goes.
 const withdrawAfterIntervals, leastGrace = 3, 30 * time.Second
+
+// state is one poll, and what the rules made of it. It never changes.
+type state struct {
+	exposition.Source
+	*alerts.Outcome
+}
 
 // watch is the poll loop of one cluster.
 type watch struct {
@@ -27,23 +34,24 @@ type watch struct {
 	logger    *slog.Logger
 	families  []metric.Family
 	poller    *collectors.Poller
+	history   *series.Store
 	evaluator *alerts.Evaluator
 
-	latest    atomic.Pointer[exposition.Source]
-	overLimit bool
-	cancel    context.CancelFunc
-	done      chan struct{}
+	latest     atomic.Pointer[state]
+	overLimit  bool
+	cancel     context.CancelFunc
+	quit, done chan struct{}
 }
 
 func (d *daemon) newWatch(cfg config.Cluster) (*watch, error) {
-	w := &watch{cfg: cfg, labels: map[string]string{}, logger: d.logger, families: d.families, done: make(chan struct{})}
+	w := &watch{cfg: cfg, labels: map[string]string{}, logger: d.options.Logger, families: d.families, quit: make(chan struct{}), done: make(chan struct{})}
 	maps.Copy(w.labels, cfg.Labels)
 	if cfg.Name != "" {
 		w.labels[metric.ClusterLabel] = cfg.Name
-		w.logger = d.logger.With("cluster", cfg.Name)
+		w.logger = d.options.Logger.With("cluster", cfg.Name)
 	}
 	var err error
-	w.poller, err = collectors.NewPoller(cfg, collectors.Options{Logger: w.logger, Stdin: d.stdin})
+	w.poller, err = collectors.NewPoller(cfg, collectors.Options{Logger: w.logger, Stdin: d.options.Stdin, Dial: d.options.Dial})
 	if err != nil && cfg.Name != "" {
 		err = fmt.Errorf("cluster %s: %w", cfg.Name, err)
 	}
@@ -54,7 +62,6 @@ func (w *watch) start(ctx context.Context) {
 	ctx, w.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(w.done)
-		defer w.poller.Close()
 		ticker := time.NewTicker(w.cfg.PollInterval)
 		defer ticker.Stop()
 		for {
@@ -62,15 +69,28 @@ func (w *watch) start(ctx context.Context) {
 			select {
 			case <-ctx.Done():
 				return
+			case <-w.quit:
+				return
 			case <-ticker.C:
 			}
 		}
 	}()
 }
 
-func (w *watch) stop() {
+func (w *watch) close() {
 	w.cancel()
 	<-w.done
+	w.poller.Close()
+}
+
+// takeOver goes on from the loop that had the cluster's former settings.
+func (w *watch) takeOver(former *watch) {
+	close(former.quit) // a poll that is cut short would remember every broker as down
+	<-former.done
+	former.cancel()
+	w.poller.TakeOver(former.poller)
+	w.history, w.evaluator, w.overLimit = former.history, former.evaluator, former.overLimit
+	w.latest.Store(former.latest.Load()) // no gap in the series until the first new poll
 }
 
 func (w *watch) poll(ctx context.Context) {
@@ -80,8 +100,9 @@ func (w *watch) poll(ctx context.Context) {
 	}
 	omitted, dropped := exposition.Select(w.families, c, w.cfg)
 	w.noteDropped(c, dropped)
-	w.latest.Store(&exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted})
-	w.evaluator.Evaluate(ctx, c)
+	// A poll that is in the history must be judged by every rule, or their records would miss it.
+	outcome := w.evaluator.Evaluate(context.WithoutCancel(ctx), c)
+	w.latest.Store(&state{exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome})
 }
 
 func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
@@ -104,15 +125,15 @@ func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
 }
 
 // current returns what to serve: nil before the first poll, and nothing but its age once the last one is too old.
-func (w *watch) current(now time.Time) *exposition.Source {
+func (w *watch) current(now time.Time) *state {
 	latest := w.latest.Load()
 	maxAge := withdrawAfterIntervals*max(w.cfg.PollInterval, w.cfg.PollTimeout) + max(w.cfg.PollTimeout, leastGrace)
 	if latest == nil || now.Sub(latest.Snapshot.Time) <= maxAge {
 		return latest
 	}
 	old := latest.Snapshot
-	return &exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
+	return &state{Outcome: latest.Outcome, Source: exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
 		Name: old.Name, Time: old.Time, Since: old.Since, Polls: old.Polls, Events: old.Events,
 		Gaps: []snapshot.Gap{{What: "the cluster", Why: fmt.Sprintf("no poll has finished for over %s", maxAge), Fix: "check that epochwatch gets CPU time"}},
-	}}
+	}}}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/collectors"
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -36,9 +37,9 @@ func runExplain(ctx context.Context, flags *config.Flags, words []string) error 
 	if len(targets) > 1 {
 		return errors.New("explain checks one cluster, and the config file has several: give that cluster's --kafka.server and login flags instead")
 	}
-	o := explain.Options{Line: strings.Join(words, " "), Stdin: os.Stdin, Stdout: os.Stdout, Settings: targets[0].Settings}
+	o := explain.Options{Line: strings.Join(words, " "), Stdin: os.Stdin, Stdout: os.Stdout}
 	if flags.ClusterGiven() {
-		o.Poll = targets[0].Poll
+		o.Target = targets[0]
 	}
 	return explain.Run(ctx, o)
 }
@@ -55,17 +56,17 @@ func openTargets(flags *config.Flags, stdin *brokerlog.Pipe) (targets []diagnose
 	if err != nil {
 		return nil, closeAll, err
 	}
+	rules, err := alerts.Rules(cfg.Alerting)
+	if err != nil {
+		return nil, closeAll, err
+	}
 	for _, cluster := range cfg.Clusters {
-		settings, err := diagnose.NewSettings(cluster, cfg.Alerting)
-		if err != nil {
-			return nil, closeAll, err
-		}
 		poller, err := collectors.NewPoller(cluster, collectors.Options{Stdin: stdin})
 		if err != nil {
 			return nil, closeAll, err
 		}
 		pollers = append(pollers, poller)
-		targets = append(targets, diagnose.Target{Settings: settings, Poll: poller.Poll})
+		targets = append(targets, diagnose.Target{Cluster: cluster, Rules: rules, Poll: poller.Poll})
 	}
 	return targets, closeAll, nil
 }

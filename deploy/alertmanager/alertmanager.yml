@@ -18,10 +18,14 @@ route:
     - matchers: ['severity="critical"']
       receiver: page
       repeat_interval: 4h
-    - matchers: ['severity="info"']
+    - matchers: ['severity=~"info|none"']
       receiver: discard
 
 inhibit_rules:
+  # Without a controller, brokers cannot agree on epochs.
+  - source_matchers: ['alertname="KafkaControllerMissing"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaLeaderEpochMismatch|KafkaControllerEpochMismatch|KafkaEpochErrorsSustained"']
+    equal: [job, kafka_cluster]
   # An unreachable cluster pages once. Lost records are still news.
   - source_matchers: ['alertname="KafkaUnreachable"', 'severity="critical"']
     target_matchers: ['alertname=~"Kafka.+"', 'alertname!~"KafkaUnreachable|KafkaLogTruncated"']
@@ -42,22 +46,18 @@ inhibit_rules:
   - source_matchers: ['alertname="KafkaPartitionsOffline"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerGroupStalled|KafkaConsumerLagHigh|KafkaUnderReplicated"']
     equal: [job, kafka_cluster, topic]
-  # Without a controller, brokers cannot agree on epochs.
-  - source_matchers: ['alertname="KafkaControllerMissing"', 'severity="critical"']
-    target_matchers: ['alertname=~"KafkaLeaderEpochMismatch|KafkaControllerEpochMismatch|KafkaEpochErrorsSustained"']
-    equal: [job, kafka_cluster]
   # A page replaces the tickets that say the same.
   - source_matchers: ['alertname="KafkaFetchSessionErrorSpike"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaFetchSessionErrorBurst"']
     equal: [job, kafka_cluster, broker, error]
-  # A stalled group lags.
-  - source_matchers: ['alertname="KafkaConsumerGroupStalled"', 'severity="critical"']
-    target_matchers: ['alertname=~"KafkaConsumerLagHigh"']
-    equal: [job, kafka_cluster, consumergroup, topic]
   # A group in a rebalance storm stalls and lags.
   - source_matchers: ['alertname="KafkaRebalanceStorm"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerGroupStalled|KafkaConsumerLagHigh"']
     equal: [job, kafka_cluster, consumergroup]
+  # A stalled group lags.
+  - source_matchers: ['alertname="KafkaConsumerGroupStalled"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaConsumerLagHigh"']
+    equal: [job, kafka_cluster, consumergroup, topic]
 
 receivers:
   - name: page

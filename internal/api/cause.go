@@ -46,5 +46,6 @@ const (
 	UncleanElection    Cause = "unclean_election"
 	LogTruncated       Cause = "log_truncated"
 	TopicRecreated     Cause = "topic_recreated"
+	DeliveryFailing    Cause = "delivery_failing"
 	SourceFailing      Cause = "source_failing"
 )

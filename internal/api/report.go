@@ -17,17 +17,19 @@ type Report struct {
 	NotSeen  []Unseen  `json:"not_seen"`
 }
 
-// Finding is one thing that is wrong, or that looks wrong and is not.
+// Finding explains an alert: one thing that is wrong, or that looks wrong and is not.
 // Its prose holds no control characters; the ids in Affected are exactly as the clients chose them.
 type Finding struct {
-	// Name is the name of the matching alert, where there is one.
+	// Name, Severity, State, Value and Since are those of the alert that the finding explains, or of the worst of several.
 	Name     string   `json:"name"`
 	Severity Severity `json:"severity"`
+	State    State    `json:"state"`
+	Value    float64  `json:"value"`
 	Cluster  string   `json:"cluster,omitempty"`
 	// Summary says in one line what is happening, and to whom.
 	Summary  string   `json:"summary"`
 	Affected Affected `json:"affected"`
-	// Since is when it was first seen, which is never before the first poll.
+	// Since is never before the first poll.
 	Since time.Time `json:"since,omitzero"`
 	// Cause is the verdict for programs; Verdict is the same for people.
 	Cause      Cause      `json:"cause"`
@@ -60,12 +62,26 @@ type Unseen struct {
 // Severity says how soon somebody must act.
 type Severity string
 
-// The severities, which are those of the alerts.
+// The severities.
 const (
-	Critical Severity = "critical"
-	Warning  Severity = "warning"
+	Critical Severity = "critical" // a page
+	Warning  Severity = "warning"  // a ticket
 	Info     Severity = "info"
+	// None is the watchdog's. kube-prometheus would mute an alert that is info.
+	None Severity = "none"
 )
+
+// State says whether an alert has outlasted its rule's `for`.
+type State string
+
+// The states.
+const (
+	Pending State = "pending"
+	Firing  State = "firing"
+)
+
+// Compare orders the firing before the pending.
+func (s State) Compare(other State) int { return cmp.Compare(s, other) }
 
 // Rank is higher for a graver severity.
 func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
@@ -89,7 +105,7 @@ func Merge(reports ...Report) Report {
 	}
 	// Stable, because each report already lists causes before their symptoms.
 	slices.SortStableFunc(merged.Findings, func(a, b Finding) int {
-		return cmp.Compare(b.Severity.Rank(), a.Severity.Rank())
+		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), a.State.Compare(b.State))
 	})
 	return merged
 }

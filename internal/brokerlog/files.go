@@ -51,7 +51,7 @@ func (s *fileSet) sinceProgress() time.Duration {
 }
 
 // scan reads every file to its end.
-func (s *fileSet) scan(ctx context.Context, now time.Time) (found harvest) {
+func (s *fileSet) scan(ctx context.Context, now time.Time) (found scanResult) {
 	defer s.noteProgress()
 	found.err = s.discover(now)
 	s.scanned = true

@@ -51,7 +51,7 @@ type Follower struct {
 	stopped <-chan struct{}
 
 	mu        sync.Mutex
-	fromFiles harvest
+	fromFiles scanResult
 	ledger    *ledger
 }
 
@@ -115,7 +115,7 @@ func (f *Follower) Drain() Batch {
 	default:
 	}
 	all := f.fromFiles
-	f.fromFiles = harvest{reading: all.reading, err: all.err}
+	f.fromFiles = scanResult{reading: all.reading, err: all.err}
 	if f.files.sinceProgress() > hungAfter {
 		all.reading = false
 		all.err = fmt.Errorf("the file system of broker logs %q has not answered for over %v: check its mount", f.files.globs, hungAfter)

@@ -217,9 +217,9 @@ func TestReplayIsSkippedInAnyZone(t *testing.T) {
 }
 
 func TestBacklogIsBounded(t *testing.T) {
-	var h harvest
+	var h scanResult
 	h.add(make([]entry, maxEntries-1))
-	h.merge(harvest{entries: make([]entry, 3), dropped: 1})
+	h.merge(scanResult{entries: make([]entry, 3), dropped: 1})
 	if len(h.entries) != maxEntries || h.dropped != 3 {
 		t.Errorf("kept %d and dropped %d", len(h.entries), h.dropped)
 	}

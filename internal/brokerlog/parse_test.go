@@ -153,7 +153,7 @@ func FuzzStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, chunk uint8) {
 		now := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-		read := func(size int) harvest {
+		read := func(size int) scanResult {
 			s := stream{maxLineBytes: 2000, history: &history{start: now}}
 			for piece := range slices.Chunk([]byte(text+"\n"), size) {
 				s.write(piece, now)

@@ -53,7 +53,7 @@ func (p *Pipe) read() {
 	}
 }
 
-func (p *Pipe) take() harvest {
+func (p *Pipe) take() scanResult {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.stream.take()

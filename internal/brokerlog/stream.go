@@ -13,21 +13,21 @@ const (
 	maxEntries = 50_000
 )
 
-// harvest is what some sources have yielded, and their state.
-type harvest struct {
+// scanResult is what some sources have yielded, and their state.
+type scanResult struct {
 	entries            []entry
 	longLines, dropped int
 	reading            bool
 	err                error
 }
 
-func (h *harvest) add(entries []entry) {
+func (h *scanResult) add(entries []entry) {
 	kept := min(len(entries), maxEntries-len(h.entries))
 	h.entries = append(h.entries, entries[:kept]...)
 	h.dropped += len(entries) - kept
 }
 
-func (h *harvest) merge(other harvest) {
+func (h *scanResult) merge(other scanResult) {
 	h.add(other.entries)
 	h.longLines += other.longLines
 	h.dropped += other.dropped
@@ -42,7 +42,7 @@ type stream struct {
 
 	partial  []byte // a line whose end has not come
 	skipping bool   // inside a line that is too long
-	found    harvest
+	found    scanResult
 }
 
 func (s *stream) write(data []byte, now time.Time) {
@@ -83,9 +83,9 @@ func (s *stream) parse(line []byte, now time.Time) {
 	s.found.add(entries)
 }
 
-func (s *stream) take() harvest {
+func (s *stream) take() scanResult {
 	found := s.found
-	s.found = harvest{}
+	s.found = scanResult{}
 	if s.history != nil {
 		found.entries = slices.DeleteFunc(found.entries, func(e entry) bool { return s.history.predatesStart(e.stamps) })
 		s.history.forgetZone()

@@ -153,8 +153,8 @@ func (c *alertingCheck) override(key string, o RuleOverride) {
 	}
 	c.atLeast(key+".for", o.For, 0)
 	c.atLeast(key+".keep_firing_for", o.KeepFiringFor, 0)
-	c.that(slices.Contains([]string{"", "critical", "warning", "info"}, o.Severity), key+".severity",
-		"is %q; use critical, warning or info", o.Severity)
+	c.that(slices.Contains([]string{"", "critical", "warning", "info", "none"}, o.Severity), key+".severity",
+		"is %q; use critical, warning, info or none", o.Severity)
 	c.extraLabels(key+".labels", o.Labels)
 }
 

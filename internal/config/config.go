@@ -57,6 +57,11 @@ func (c Cluster) Equal(other Cluster) bool {
 	return reflect.DeepEqual(c, other)
 }
 
+// ConnectsAs reports whether both clusters open their connections to a broker in the same way.
+func (c Cluster) ConnectsAs(other Cluster) bool {
+	return reflect.DeepEqual(c.TLS, other.TLS) && reflect.DeepEqual(c.SASL, other.SASL) && c.Limits.ReplyBytes == other.Limits.ReplyBytes
+}
+
 // Collector names a part of a poll that can be switched on or off.
 type Collector string
 

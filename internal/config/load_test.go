@@ -174,7 +174,7 @@ c.yml:4: clusters[0].pol_interval: unknown key: did you mean "poll_interval"?
 c.yml:5: clusters[1].name: "a" is also the name of the cluster on line 2: give each its own
 c.yml:7: clusters[1].sasl.password: PLAIN needs a password: set sasl.password
 c.yml:7: clusters[1].sasl.pasword: unknown key: did you mean "password"?
-c.yml:10: alerting.rules.KafkaUnreachable.severity: is "page"; use critical, warning or info
+c.yml:10: alerting.rules.KafkaUnreachable.severity: is "page"; use critical, warning, info or none
 c.yml:10: alerting.rules.KafkaUnreachable.treshold: unknown key: did you mean "threshold"?`
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

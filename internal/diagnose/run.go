@@ -1,3 +1,4 @@
+// Package diagnose is the diagnose command: the daemon's loop of polls and rules, run for a short time, and its report.
 package diagnose
 
 import (
@@ -9,7 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/layout"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
@@ -25,8 +28,9 @@ const (
 
 // Target is one cluster to look at.
 type Target struct {
-	Settings Settings
-	Poll     func(context.Context) *snapshot.Cluster
+	Cluster config.Cluster
+	Rules   []alerts.Rule
+	Poll    func(context.Context) *snapshot.Cluster
 }
 
 // Options are the flags and streams of the diagnose command.
@@ -45,11 +49,11 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 	if o.Duration < 0 {
 		return fail("--duration is %s; give a time to watch for, such as 20s", o.Duration)
 	}
-	seen := make([]*snapshot.Cluster, len(clusters))
+	seen, reports := make([]*snapshot.Cluster, len(clusters)), make([]api.Report, len(clusters))
 	stopProgress := showProgress(o.Stderr, o.Duration)
 	var sampling sync.WaitGroup
 	for i, target := range clusters {
-		sampling.Go(func() { seen[i] = Sample(ctx, target.Poll, o.Duration) })
+		sampling.Go(func() { seen[i], reports[i] = target.Sample(ctx, o.Duration) })
 	}
 	sampling.Wait()
 	stopProgress()
@@ -57,10 +61,6 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 		return fail("stopped before the first poll had finished")
 	}
 
-	reports := make([]api.Report, len(seen))
-	for i, c := range seen {
-		reports[i] = Examine(c, clusters[i].Settings)
-	}
 	report := api.Merge(reports...)
 	code := exitCode(report, seen)
 	var err error
@@ -75,28 +75,29 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 	return code
 }
 
-// Sample polls for the duration, and returns the last snapshot that ctx did not cut short, or nil.
+// Sample polls and evaluates the rules for the duration. It returns the last snapshot that ctx did not cut short, or nil, and its report.
 // It gives up at once on a cluster that the first poll cannot reach.
-func Sample(ctx context.Context, poll func(context.Context) *snapshot.Cluster, duration time.Duration) *snapshot.Cluster {
+func (t Target) Sample(ctx context.Context, duration time.Duration) (latest *snapshot.Cluster, report api.Report) {
 	// Ten polls show whether a rate lasts; a long sample need not poll harder than the daemon.
 	interval := min(max(duration/10, time.Second), 15*time.Second)
 	start := time.Now()
-	var latest *snapshot.Cluster
+	evaluator := alerts.NewSampler(t.Rules, t.Cluster, duration)
 	for {
 		began := time.Since(start)
-		c := poll(ctx)
+		c := t.Poll(ctx)
 		if ctx.Err() != nil {
-			return latest
+			return latest, report
 		}
+		report = evaluator.Evaluate(context.WithoutCancel(ctx), c).Report
 		// The last poll starts when the time is up, so that rates cover all of it.
 		if began >= duration || latest == nil && !c.Up {
-			return c
+			return c, report
 		}
 		latest = c
 		select {
 		case <-time.After(min(began+interval, duration) - time.Since(start)):
 		case <-ctx.Done():
-			return latest
+			return latest, report
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,21 +11,46 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-func (s *scene) target(t *testing.T) Target {
-	t.Helper()
-	return Target{s.settings(t), func(context.Context) *snapshot.Cluster { return s.Cluster }}
+const brief = 20 * time.Second
+
+// healthy is one broker, one topic and one group, at the end of a sample.
+func healthy() *snapshot.Cluster {
+	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	c := &snapshot.Cluster{
+		Time: now, Since: now.Add(-brief), Polls: 11, Up: true, Sources: []snapshot.Source{{Name: string(config.Lag)}},
+		Brokers: []snapshot.Broker{{ID: 1, Up: true, Listed: true}},
+		Topics:  []snapshot.Topic{{Name: "orders", Partitions: []snapshot.Partition{{Leader: 1, Replicas: 2, InSync: 2}}}},
+	}
+	c.Groups = []snapshot.Group{{ID: "shop", Topics: []snapshot.GroupTopic{{Topic: &c.Topics[0], Commits: make([]snapshot.Commit, 1)}}}}
+	return c
 }
 
-func run(t *testing.T, asJSON bool, scenes ...*scene) (string, int) {
+func cutUnder(c *snapshot.Cluster, group string) {
+	c.Topics[0].Cuts = []snapshot.Cut{{Time: c.Time, Topic: "orders", Epoch: 1, At: 10, Lost: 15, Readers: []snapshot.Reader{{Group: group, Commit: 20}}}}
+}
+
+func target(t *testing.T, poll func(context.Context) *snapshot.Cluster) Target {
+	t.Helper()
+	rules, err := alerts.Rules(config.DefaultAlerting())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Target{config.DefaultCluster(), rules, poll}
+}
+
+func run(t *testing.T, asJSON bool, clusters ...*snapshot.Cluster) (string, int) {
 	t.Helper()
 	var targets []Target
-	for _, s := range scenes {
-		targets = append(targets, s.target(t))
+	for _, c := range clusters {
+		targets = append(targets, target(t, func(context.Context) *snapshot.Cluster { return c }))
 	}
 	var stdout, stderr bytes.Buffer
 	code := Run(t.Context(), targets, Options{JSON: asJSON, Stdout: &stdout, Stderr: &stderr})
@@ -37,16 +61,18 @@ func run(t *testing.T, asJSON bool, scenes ...*scene) (string, int) {
 }
 
 func TestExitCodes(t *testing.T) {
-	healthy, noted, warning, critical, down := newScene(brief), newScene(brief), newScene(brief), newScene(brief), newScene(0)
-	noted.fillCache()
+	well, noted, warning, begun, critical, down := healthy(), healthy(), healthy(), healthy(), healthy(), healthy()
+	noted.Groups[0].Status = snapshot.Rewound
 	warning.Topics[0].Partitions[0].InSync = 1
-	critical.offline()
+	begun.Topics[0].Partitions[0].Leader = snapshot.None
+	critical.Topics[0].Partitions[0].Leader, critical.Since = snapshot.None, critical.Time
 	down.Up = false
+	type clusters = []*snapshot.Cluster
 	for i, tc := range []struct {
-		scenes []*scene
+		scenes clusters
 		want   int
 	}{
-		{[]*scene{healthy}, 0}, {[]*scene{noted}, 0}, {[]*scene{noted, warning}, 1}, {[]*scene{warning, critical}, 2}, {[]*scene{critical, down}, 3},
+		{clusters{well}, 0}, {clusters{noted}, 0}, {clusters{noted, warning}, 1}, {clusters{begun}, 1}, {clusters{warning, critical}, 2}, {clusters{critical, down}, 3},
 	} {
 		if out, code := run(t, false, tc.scenes...); code != tc.want {
 			t.Errorf("case %d: exit %d, want %d\n%s", i, code, tc.want, out)
@@ -76,11 +102,11 @@ func TestSamplePacesItsPolls(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), tc.stop)
 			defer cancel()
 			start, polls := time.Now(), int64(0)
-			c := Sample(ctx, func(context.Context) *snapshot.Cluster {
+			c, _ := target(t, func(context.Context) *snapshot.Cluster {
 				time.Sleep(tc.pollTakes)
 				polls++
-				return &snapshot.Cluster{Up: tc.up, Polls: polls}
-			}, brief)
+				return &snapshot.Cluster{Up: tc.up, Polls: polls, Time: time.Now(), Since: start}
+			}).Sample(ctx, brief)
 			if took := time.Since(start); c.Polls != tc.polls || took != tc.takes {
 				t.Errorf("%s: %d polls in %s, want %d in %s", tc.name, c.Polls, took, tc.polls, tc.takes)
 			}
@@ -89,19 +115,21 @@ func TestSamplePacesItsPolls(t *testing.T) {
 }
 
 func TestJSONShape(t *testing.T) {
-	if out, _ := run(t, true, newScene(long)); strings.Join(strings.Fields(out), "") != `{"findings":[],"not_seen":[]}` {
+	watched := healthy()
+	watched.Since = watched.Time.Add(-time.Hour)
+	if out, _ := run(t, true, watched); strings.Join(strings.Fields(out), "") != `{"findings":[],"not_seen":[]}` {
 		t.Errorf("a healthy cluster gave %s", out)
 	}
-	s := newScene(brief)
+	s := healthy()
 	s.Name = "prod"
-	s.cut(snapshot.Reader{Group: "shop", Commit: 20})
+	cutUnder(s, "shop")
 	out, _ := run(t, true, s)
 	var report map[string][]map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(out), &report); err != nil || strings.Contains(out, "null") {
 		t.Fatalf("%v in %s", err, out)
 	}
 	for list, want := range map[string]string{
-		"findings": "action affected avoid cause cluster command confidence confirm evidence name runbook severity since summary verdict",
+		"findings": "action affected avoid cause cluster command confidence confirm evidence name runbook severity since state summary value verdict",
 		"not_seen": "cluster fix what why",
 	} {
 		if got := strings.Join(slices.Sorted(maps.Keys(report[list][0])), " "); got != want {
@@ -111,7 +139,7 @@ func TestJSONShape(t *testing.T) {
 }
 
 func TestShortSampleAdmitsWhatItCannotProve(t *testing.T) {
-	out, _ := run(t, false, newScene(brief))
+	out, _ := run(t, false, healthy())
 	for _, want := range []string{"No problem found", "2 things not seen", "Stalled groups", "only 20s", "--duration=2m30s"} {
 		if !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
 			t.Errorf("missing %q in\n%s", want, out)
@@ -128,12 +156,12 @@ func hostileIDs() []string {
 
 func TestChosenIDsStayText(t *testing.T) {
 	for _, id := range hostileIDs() {
-		s := newScene(long)
-		g := s.group(id, 1, id)
-		g.Members[0].ClientID, g.State = id, id
-		s.still(g, snapshot.Frozen, long)
-		s.cut(snapshot.Reader{Group: id, Commit: 20})
-		s.depart(3, id, id, snapshot.SessionTimeout)
+		s := healthy()
+		g := &s.Groups[0]
+		g.ID, g.State = id, id
+		g.Members = []snapshot.Member{{ID: id, ClientID: id, Host: id, Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{0}}}}}
+		g.Topics[0].Stalled, g.Topics[0].Commits[0] = opt.Of(1), snapshot.Commit{Progress: snapshot.Frozen, StuckSince: s.Since.UnixMilli()}
+		cutUnder(s, id)
 		s.Sources[0].Problems = []snapshot.Gap{{What: id, Why: id, Fix: id + "."}}
 		s.Gaps = s.Sources[0].Problems
 		for _, asJSON := range []bool{false, true} {
@@ -147,47 +175,10 @@ func TestChosenIDsStayText(t *testing.T) {
 		if err := json.Unmarshal([]byte(out), &report); err != nil {
 			t.Fatal(err)
 		}
-		f := report.Findings[0]
-		if want := string([]rune(id)); f.Affected.Groups[0] != want || !strings.Contains(f.Command, " --group "+words.ShellQuote(id)+" ") {
-			t.Errorf("%q became %q in %s", id, f.Affected.Groups, f.Command)
-		}
-	}
-}
-
-func manyGroups(n int, stalled bool) *scene {
-	s := newScene(long)
-	for i := range n {
-		g := s.group(fmt.Sprintf("group-%05d", i), 1, hostA, hostB)
-		if stalled {
-			s.still(g, snapshot.Frozen, long)
-			s.depart(1, g.ID, hostA, snapshot.SessionTimeout)
-		}
-	}
-	return s
-}
-
-func TestManyFindingsFoldIntoOneThatNamesThemAll(t *testing.T) {
-	s := manyGroups(500, true)
-	s.Groups[321].Topics[0].Lag.V = 1e6
-	findings := slices.DeleteFunc(s.examine(t).Findings, func(f api.Finding) bool { return f.Name != groupStalled })
-	named := 0
-	for _, f := range findings {
-		named += len(f.Affected.Groups)
-	}
-	if len(findings) != mostAlike || named != 500 || findings[0].Affected.Groups[0] != "group-00321" {
-		t.Errorf("%d findings name %d groups, first %v", len(findings), named, findings[0].Affected)
-	}
-}
-
-func BenchmarkExamine(b *testing.B) {
-	for name, stalled := range map[string]bool{"10000 healthy groups": false, "10000 stalled groups": true} {
-		b.Run(name, func(b *testing.B) {
-			s := manyGroups(10_000, stalled)
-			settings := s.settings(b)
-			b.ReportAllocs()
-			for b.Loop() {
-				Examine(s.Cluster, settings)
+		for _, f := range report.Findings[:2] { // the cut and the stall
+			if want := string([]rune(id)); !slices.Equal(f.Affected.Groups, []string{want}) || !strings.Contains(f.Command, " --group "+words.ShellQuote(id)) {
+				t.Errorf("%q became %q in %s", id, f.Affected.Groups, f.Command)
 			}
-		})
+		}
 	}
 }

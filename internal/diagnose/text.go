@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,9 +29,13 @@ func writeText(out io.Writer, r api.Report, seen []*snapshot.Cluster, code int) 
 		f := &r.Findings[i]
 		page.Heading(colourOf(f.Severity), strings.ToUpper(string(f.Severity)), inCluster(f.Cluster)+f.Name)
 		page.Field("What", f.Summary+".")
-		if shown[f.Name]++; shown[f.Name] <= shownInFull {
+		shown[f.Name]++
+		switch same := slices.IndexFunc(r.Findings[:i], func(earlier api.Finding) bool { return saysTheSame(&earlier, f) }); {
+		case same >= 0:
+			page.Field("Verdict", "As for "+r.Findings[same].Name+" above.")
+		case shown[f.Name] <= shownInFull:
 			writeDetails(page, f)
-		} else {
+		default:
 			page.Field("Cause", string(f.Cause)+" (--json has the rest)")
 		}
 	}
@@ -42,6 +47,11 @@ func writeText(out io.Writer, r api.Report, seen []*snapshot.Cluster, code int) 
 		page.Field("  To see", words.Sentence(gap.Fix))
 	}
 	return page.Flush()
+}
+
+// saysTheSame is true where one fault trips two rules.
+func saysTheSame(a, b *api.Finding) bool {
+	return a.Name != b.Name && a.Cluster == b.Cluster && a.Verdict == b.Verdict && a.Action == b.Action && a.Affected.String() == b.Affected.String()
 }
 
 func writeDetails(page *layout.Page, f *api.Finding) {

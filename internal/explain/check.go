@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/epochwatch/epochwatch/alerts/sessions"
 	"github.com/epochwatch/epochwatch/internal/api"
-	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -90,7 +90,7 @@ func (c *checker) sessionCaches(id int32) []string {
 		case b.MBeans == nil:
 			facts = append(facts, fmt.Sprintf("Broker %d is up. Its session cache cannot be seen without a working --broker.metrics.", b.ID))
 		default:
-			facts = append(facts, fmt.Sprintf("Broker %d is up. %s", b.ID, strings.Join(diagnose.SessionCacheFacts(c.cluster, b), " ")))
+			facts = append(facts, fmt.Sprintf("Broker %d is up. %s", b.ID, strings.Join(sessions.CacheFacts(c.cluster, b), " ")))
 		}
 	}
 	return facts
@@ -128,7 +128,7 @@ func (c *checker) topicID(s subject) []string {
 }
 
 func (c *checker) readersPastEnd(t *snapshot.Topic) string {
-	groups := diagnose.GroupsPastEnd(c.cluster, t.Name)
+	groups := c.cluster.GroupsPastEnd(t.Name)
 	if len(groups) == 0 {
 		return "No commit was seen beyond the end of " + t.Name + "."
 	}
@@ -205,7 +205,7 @@ func (c *checker) group(id string) string {
 	if timeout, known := g.SessionTimeout.Get(); known {
 		fact += fmt.Sprintf(" Its session timeout is %s.", timeout.Round(time.Millisecond))
 	}
-	if lag, known := diagnose.Lag(g).Get(); known {
+	if lag, known := g.Lag().Get(); known {
 		fact += fmt.Sprintf(" It is %s behind.", words.Count(lag, "offset"))
 	}
 	return fact

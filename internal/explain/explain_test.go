@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/opt"
@@ -210,7 +211,7 @@ func TestInterruptedLogIsExplainedSoFar(t *testing.T) {
 }
 
 func TestInterruptedLogIsStillChecked(t *testing.T) {
-	settings, err := diagnose.NewSettings(config.DefaultCluster(), config.DefaultAlerting())
+	rules, err := alerts.Rules(config.DefaultAlerting())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -227,7 +228,7 @@ func TestInterruptedLogIsStillChecked(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			var out bytes.Buffer
-			if err := Run(ctx, Options{Stdin: stdin, Stdout: &out, Poll: poll, Settings: settings}); err != nil {
+			if err := Run(ctx, Options{Stdin: stdin, Stdout: &out, Target: diagnose.Target{Cluster: config.DefaultCluster(), Rules: rules, Poll: poll}}); err != nil {
 				t.Fatal(err)
 			}
 			expect(t, strings.Join(strings.Fields(out.String()), " "), want)
@@ -239,7 +240,7 @@ func TestInterruptedLogIsStillChecked(t *testing.T) {
 }
 
 func TestChecksAgainstACluster(t *testing.T) {
-	settings, err := diagnose.NewSettings(config.DefaultCluster(), config.DefaultAlerting())
+	rules, err := alerts.Rules(config.DefaultAlerting())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -275,7 +276,12 @@ func TestChecksAgainstACluster(t *testing.T) {
 				Topics: []snapshot.GroupTopic{{Topic: &c.Topics[0], Commits: []snapshot.Commit{{Offset: 90}}}},
 			}}
 			tc.arrange(c)
-			expect(t, explain(t, Options{Line: tc.line, Settings: settings, Poll: func(context.Context) *snapshot.Cluster { return c }}), tc.says...)
+			c.Since = time.Now()
+			poll := func(context.Context) *snapshot.Cluster {
+				c.Time, c.Polls = time.Now(), c.Polls+1
+				return new(*c)
+			}
+			expect(t, explain(t, Options{Line: tc.line, Target: diagnose.Target{Cluster: config.DefaultCluster(), Rules: rules, Poll: poll}}), tc.says...)
 		})
 	}
 }

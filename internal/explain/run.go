@@ -12,7 +12,6 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/diagnose"
 	"github.com/epochwatch/epochwatch/internal/layout"
-	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // Options are the arguments and streams of the explain command.
@@ -21,9 +20,8 @@ type Options struct {
 	Line   string
 	Stdin  io.Reader
 	Stdout io.Writer
-	// Poll is nil without a cluster.
-	Poll     func(context.Context) *snapshot.Cluster
-	Settings diagnose.Settings
+	// Target has no Poll without a cluster.
+	diagnose.Target
 }
 
 // sampleFor is long enough to see a rate or a stale broker, and short enough to wait for.
@@ -40,9 +38,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	var cluster *checker
 	if o.Poll != nil && t.unrecognised.count < t.lines {
-		if c := sample(ctx, o); c != nil {
-			cluster = &checker{cluster: c, report: diagnose.Examine(c, o.Settings)}
-		}
+		cluster = sample(ctx, o)
 	}
 	page := layout.NewPage(o.Stdout)
 	t.print(page, cluster, o.Poll != nil)
@@ -53,12 +49,16 @@ func Run(ctx context.Context, o Options) error {
 }
 
 // sample outlives ctx by checkGrace, as an interrupt is the usual end of a followed log.
-func sample(ctx context.Context, o Options) *snapshot.Cluster {
+func sample(ctx context.Context, o Options) *checker {
 	check, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(checkGrace, cancel) })
 	defer stop()
-	return diagnose.Sample(check, o.Poll, sampleFor)
+	c, report := o.Sample(check, sampleFor)
+	if c == nil {
+		return nil
+	}
+	return &checker{cluster: c, report: report}
 }
 
 func readInput(ctx context.Context, o Options) (*tally, error) {

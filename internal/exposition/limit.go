@@ -15,7 +15,7 @@ import (
 // silently smaller. Only those that grow with topics or groups go, so health is always served.
 func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (omitted map[string]bool, dropped int) {
 	omitted = map[string]bool{}
-	sizes := make([]counter, len(families))
+	sizes := make([]sampleCount, len(families))
 	total := 0
 	// An operator may have given the cluster a cluster_id, and a series cannot have a label twice.
 	constant := func(label string) bool { _, set := cfg.Labels[label]; return set }
@@ -36,11 +36,11 @@ func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (
 	return omitted, dropped
 }
 
-type counter int
+type sampleCount int
 
-func (c *counter) Sample(float64, []string) { *c++ }
+func (c *sampleCount) Sample(float64, []string) { *c++ }
 
-func (c *counter) Run(values []opt.Value[int64], _ []string) {
+func (c *sampleCount) Run(values []opt.Value[int64], _ []string) {
 	for _, v := range values {
 		if v.Known {
 			*c++

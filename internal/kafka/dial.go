@@ -26,13 +26,19 @@ type Dialer struct {
 	TLS           func() (*tls.Config, error)
 	SASL          sasl.Mechanism
 	MaxReplyBytes int
+	// Dial replaces the network, if set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // dial opens a session that lasts at most as long as lifetime.
 func (d *Dialer) dial(lifetime context.Context, address string) (*session, error) {
 	ctx, cancel := context.WithTimeout(lifetime, dialTimeout)
 	defer cancel()
-	socket, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+	connect := d.Dial
+	if connect == nil {
+		connect = new(net.Dialer).DialContext
+	}
+	socket, err := connect(ctx, "tcp", address)
 	if err != nil {
 		return nil, plainly(err)
 	}

@@ -41,6 +41,9 @@ func newHTTPSource(u *url.URL, o Options) *httpSource {
 		},
 		MaxResponseHeaderBytes: 64 << 10,
 	}
+	if o.Dial != nil {
+		transport.DialContext = o.Dial
+	}
 	return &httpSource{url: u.String(), options: o, client: &http.Client{
 		Transport: transport,
 		// Following a redirect would let the endpoint send us, and the password, elsewhere.

@@ -1,10 +1,12 @@
 package mbeans
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -23,6 +25,8 @@ type Options struct {
 	TLS      func() (*tls.Config, error)
 	// MaxBytes bounds one reading. Zero means 128 MiB.
 	MaxBytes int
+	// Dial replaces the network for http:// endpoints, if set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Open checks an endpoint's address and returns its Source, without connecting. The forms are

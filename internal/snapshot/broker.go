@@ -30,8 +30,6 @@ type Broker struct {
 	CountsSessionErrors bool
 	// Requests holds the names of the watched requests that the broker's version has.
 	Requests map[string]bool
-	// History holds up to an hour of MBean readings, oldest first, ending with the latest.
-	History []Reading
 
 	// SessionSlots is max.incremental.fetch.session.cache.slots.
 	SessionSlots opt.Value[int64]
@@ -39,6 +37,7 @@ type Broker struct {
 	ReplicaFetchers opt.Value[int64]
 	// Probes is nil unless the session probe is on.
 	Probes *Probes
+	Demand Demand
 
 	// StalePartitions counts partitions whose leader epoch on this broker trails the cluster's.
 	StalePartitions opt.Value[int]
@@ -47,34 +46,24 @@ type Broker struct {
 	ControllerID opt.Value[int32]
 }
 
-// Reading is a node's MBean counters at one moment. They fall back to 0 when the node restarts.
-type Reading struct {
-	Time            time.Time
-	Sessions        opt.Value[float64]
-	Evictions       opt.Value[float64]
-	Fetches         opt.Value[float64]
-	SessionNotFound opt.Value[float64] // error 70
-	InvalidEpoch    opt.Value[float64] // error 71
-	Heartbeats      opt.Value[float64] // every group protocol
-	UnknownMember   opt.Value[float64] // UNKNOWN_MEMBER_ID on heartbeats
-	// HeartbeatErrors is every watched error on heartbeats but REBALANCE_IN_PROGRESS.
-	HeartbeatErrors opt.Value[float64]
-	Rebalances      opt.Value[float64]
-	EpochErrors     opt.Value[float64]
+// Demand is how many fetch sessions a broker is asked to hold, as far as groups show.
+type Demand struct {
+	// Consumers are the group members that are assigned a partition which the broker leads, and Groups their groups.
+	Consumers int
+	Groups    []string
+	// ConsumersAfterLoss is the consumers that it would serve with one other broker down.
+	ConsumersAfterLoss int
+	// Followers is Peers, the other brokers, times their Fetchers.
+	Followers, Peers, Fetchers int
+	// Counted is false when the groups could not be read. Complete is also false when some are left out.
+	Counted, Complete bool
 }
+
+// Sessions is the whole demand.
+func (d Demand) Sessions() int { return d.Consumers + d.Followers }
 
 // Probes counts the session probe's results on one broker.
-type Probes struct {
-	Granted, Refused, Throttled int64
-	// History holds up to an hour of the totals, oldest first, ending with the latest.
-	History []ProbeReading
-}
-
-// ProbeReading is the probe's totals at one moment.
-type ProbeReading struct {
-	Time             time.Time
-	Granted, Refused int64
-}
+type Probes struct{ Granted, Refused, Throttled int64 }
 
 // Mode is how a cluster keeps its metadata.
 type Mode string

@@ -91,6 +91,20 @@ func (c *Cluster) Group(id string) *Group {
 	return find(c.Groups, id, func(g *Group) string { return g.ID })
 }
 
+// GroupsPastEnd returns the groups with a commit beyond the end of one of the topic's partitions.
+func (c *Cluster) GroupsPastEnd(topic string) (ids []string) {
+	for i := range c.Groups {
+		t := find(c.Groups[i].Topics, topic, func(t *GroupTopic) string { return t.Topic.Name })
+		for p := 0; t != nil && p < min(len(t.Commits), len(t.Topic.Partitions)); p++ {
+			if end := t.Topic.Partitions[p].End; end != None && t.Commits[p].Offset > end {
+				ids = append(ids, c.Groups[i].ID)
+				break
+			}
+		}
+	}
+	return ids
+}
+
 // Source returns the health of the named collector, or nil when it did not run.
 func (c *Cluster) Source(name string) *Source {
 	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == name }); i >= 0 {

@@ -11,7 +11,6 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/epochwatch/epochwatch/alerts"
-	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -28,7 +27,7 @@ func activeAlerts(all []alerts.Alert) []activeAlert {
 	var active []activeAlert
 	for i := range all {
 		if a := &all[i]; a.Name != watchdog {
-			active = append(active, activeAlert{a, severityTone(api.Severity(a.Severity))})
+			active = append(active, activeAlert{a, severityTone(a.Severity)})
 		}
 	}
 	return active
@@ -53,8 +52,9 @@ func (s *site) serveRunbookIndex(w http.ResponseWriter, r *http.Request) {
 	}
 	page := runbookIndex{frame: s.frame(r, "Runbooks")}
 	for _, rule := range rules {
-		severity := api.Severity(rule.Severity)
-		page.Runbooks = append(page.Runbooks, runbookRow{rule.Name, rule.Summary, badge{severityTone(severity), string(severity)}})
+		if !rule.IsNote() {
+			page.Runbooks = append(page.Runbooks, runbookRow{rule.Name, rule.Summary, badge{severityTone(rule.Severity), string(rule.Severity)}})
+		}
 	}
 	s.render(w, http.StatusOK, "runbooks.html", page)
 }

@@ -1,8 +1,12 @@
 package statuspage
 
 import (
+	"context"
 	"fmt"
+	"strconv"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -36,38 +40,39 @@ type cacheFill struct {
 
 type chartColumn struct {
 	title string
-	read  counter
+	// counters selects what is added up for each broker.
+	counters string
 	// fault marks a counter that stands still on a healthy broker.
 	fault bool
 }
 
 func chartColumns() []chartColumn {
 	return []chartColumn{
-		{"Session errors", sessionErrors, true},
-		{"Evictions", func(r *snapshot.Reading) opt.Value[float64] { return r.Evictions }, true},
-		{"Heartbeats", func(r *snapshot.Reading) opt.Value[float64] { return r.Heartbeats }, false},
-		{"Heartbeat errors", func(r *snapshot.Reading) opt.Value[float64] { return r.HeartbeatErrors }, true},
-		{"Epoch errors", func(r *snapshot.Reading) opt.Value[float64] { return r.EpochErrors }, true},
+		{"Session errors", `kafka_fetch_session_errors_total`, true},
+		{"Evictions", `kafka_fetch_session_evictions_total`, true},
+		{"Heartbeats", `kafka_broker_group_heartbeats_total`, false},
+		{"Heartbeat errors", `kafka_broker_group_errors_total{request=~".*Heartbeat", error!="REBALANCE_IN_PROGRESS"}`, true},
+		{"Epoch errors", `kafka_epoch_errors_total`, true},
 	}
 }
 
-func sessionErrors(r *snapshot.Reading) opt.Value[float64] {
-	if !r.SessionNotFound.Known || !r.InvalidEpoch.Known {
-		return opt.Value[float64]{}
+const longestChart = time.Hour
+
+// Charted lists the history that the charts read.
+func Charted() (ranges []string) {
+	for _, column := range chartColumns() {
+		ranges = append(ranges, fmt.Sprintf("%s[%s]", column.counters, model.Duration(longestChart)))
 	}
-	return opt.Of(r.SessionNotFound.V + r.InvalidEpoch.V)
+	return ranges
 }
 
-func tabulateBrokers(snap *snapshot.Cluster) brokerTable {
+func tabulateBrokers(ctx context.Context, c Cluster) brokerTable {
 	var table brokerTable
-	start, metered := snap.Time, false
+	snap, metered := c.Snapshot, false
 	for i := range snap.Brokers {
 		b := &snap.Brokers[i]
 		table.Rows = append(table.Rows, newBrokerRow(snap, b))
 		metered = metered || b.MetricsUp.Known
-		if len(b.History) > 0 && b.History[0].Time.Before(start) {
-			start = b.History[0].Time
-		}
 		if !b.ControllerOnly {
 			table.Total++
 			if b.Up {
@@ -76,38 +81,31 @@ func tabulateBrokers(snap *snapshot.Cluster) brokerTable {
 		}
 	}
 	if metered {
-		table.Window = max(snap.Time.Sub(start), time.Minute)
+		table.Window = min(max(snap.Time.Sub(snap.Since), time.Minute), longestChart)
 		for _, column := range chartColumns() {
-			table.addCharts(column, snap)
+			table.addCharts(ctx, column, c)
 		}
 	}
 	return table
 }
 
-func (t *brokerTable) addCharts(column chartColumn, snap *snapshot.Cluster) {
+func (t *brokerTable) addCharts(ctx context.Context, column chartColumn, c Cluster) {
 	t.Columns = append(t.Columns, column.title)
-	shared := axes{start: snap.Time.Add(-t.Window), end: snap.Time}
-	steps := make([][]step, len(t.Rows))
-	for i, row := range t.Rows {
-		steps[i] = rates(row.History, column.read, longestStep(snap))
-		shared.top = max(shared.top, peak(steps[i]))
+	shared := axes{start: c.Snapshot.Time.Add(-t.Window), end: c.Snapshot.Time}
+	steps, latest := rates(ctx, c, column.counters, t.Window)
+	for _, own := range steps {
+		shared.top = max(shared.top, peak(own))
 	}
-	for i, own := range steps {
+	for i := range t.Rows {
 		row := &t.Rows[i]
-		c := chart{Latest: notKnown, Peak: formatRate(peak(own)), Alarming: column.fault && peak(own) > 0}
-		c.Line, c.Area = shared.draw(own)
-		// The history outlives its source, and an old rate must not pass for the present one.
-		if n := len(own); n > 0 && row.MBeans != nil && own[n-1].to.Equal(row.History[len(row.History)-1].Time) {
-			c.Latest = formatRate(own[n-1].rate)
+		id := strconv.Itoa(int(row.ID))
+		drawn := chart{Latest: notKnown, Peak: formatRate(peak(steps[id])), Alarming: column.fault && peak(steps[id]) > 0}
+		drawn.Line, drawn.Area = shared.draw(steps[id])
+		if rate, known := latest[id]; known {
+			drawn.Latest = formatRate(rate)
 		}
-		row.Charts = append(row.Charts, c)
+		row.Charts = append(row.Charts, drawn)
 	}
-}
-
-// longestStep is the widest interval between readings that is not an outage of their source.
-func longestStep(snap *snapshot.Cluster) time.Duration {
-	usual := snap.Time.Sub(snap.Since) / time.Duration(max(snap.Polls-1, 1))
-	return max(4*usual, 2*time.Minute)
 }
 
 func newBrokerRow(snap *snapshot.Cluster, b *snapshot.Broker) brokerRow {

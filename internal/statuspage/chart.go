@@ -1,37 +1,45 @@
 package statuspage
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/epochwatch/epochwatch/internal/opt"
-	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // The chart's size in SVG units, which the template's viewBox repeats.
 const chartWidth, chartHeight = 120, 28
 
-// counter picks one counter out of a reading.
-type counter func(*snapshot.Reading) opt.Value[float64]
-
-// step is a counter's rate per second between two readings.
+// step is a counter's rate per second over a stretch of a chart.
 type step struct {
 	from, to time.Time
 	rate     float64
 }
 
-// rates leaves out every interval that it cannot vouch for: one with an unknown end, a restart, or missed polls.
-func rates(history []snapshot.Reading, read counter, longest time.Duration) []step {
-	var steps []step
-	for i := 1; i < len(history); i++ {
-		before, after := read(&history[i-1]), read(&history[i])
-		from, to := history[i-1].Time, history[i].Time
-		if span := to.Sub(from); before.Known && after.Known && after.V >= before.V && span > 0 && span <= longest {
-			steps = append(steps, step{from, to, (after.V - before.V) / span.Seconds()})
+// rates returns, by broker, the counters' rate along the span and at the last poll. It leaves out the times when they were not read.
+func rates(ctx context.Context, c Cluster, counters string, span time.Duration) (steps map[string][]step, latest map[string]float64) {
+	// Each window holds two polls and overlaps the one before, so that no spike falls between them.
+	width := (span / chartWidth).Truncate(time.Millisecond)
+	expr := fmt.Sprintf("sum by (broker) (rate(%[1]s[%[2]s]) and %[1]s)", counters, model.Duration(max(width, c.PollInterval)+c.PollInterval*3/2))
+	// A query fails only once the client has gone.
+	curves, _ := c.History.Curves(ctx, expr, span, width)
+	now, _ := c.History.Query(ctx, expr)
+	steps, latest = map[string][]step{}, map[string]float64{}
+	for _, curve := range curves {
+		id := curve.Metric.Get("broker")
+		for _, point := range curve.Floats {
+			steps[id] = append(steps[id], step{time.UnixMilli(point.T).Add(-width), time.UnixMilli(point.T), point.F})
 		}
 	}
-	return steps
+	for _, sample := range now {
+		id := sample.Metric.Get("broker")
+		latest[id], steps[id] = sample.F, append(steps[id], step{c.Snapshot.Time.Add(-width), c.Snapshot.Time, sample.F})
+	}
+	return steps, latest
 }
 
 func peak(steps []step) float64 {

@@ -1,32 +1,45 @@
 package statuspage
 
 import (
+	"math"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-func evictions(r *snapshot.Reading) opt.Value[float64] { return r.Evictions }
+func evictionRates(t *testing.T, span time.Duration, count func(second float64) (float64, bool)) []step {
+	history := record(noon(), noon().Add(span), func(second float64) []seriestest.Sample {
+		if value, read := count(second); read {
+			return []seriestest.Sample{seriestest.Given(`kafka_fetch_session_evictions_total{broker="1"}`, value)}
+		}
+		return nil
+	})
+	c := Cluster{Snapshot: &snapshot.Cluster{Time: noon().Add(span)}, PollInterval: pollInterval, History: history}
+	steps, _ := rates(t.Context(), c, "kafka_fetch_session_evictions_total", span)
+	return steps["1"]
+}
 
 func TestChartBreaksWhereNothingIsKnown(t *testing.T) {
-	var history []snapshot.Reading
-	for _, r := range []struct {
-		second int
-		count  opt.Value[float64]
-	}{
-		{0, opt.Of(0.0)}, {10, opt.Of(20.0)},
-		{20, opt.Of(5.0)}, {30, opt.Of(5.0)}, // after a restart
-		{40, opt.Value[float64]{}}, {50, opt.Of(9.0)},
-		{110, opt.Of(50.0)}, {120, opt.Of(60.0)}, // after missed polls
-	} {
-		history = append(history, snapshot.Reading{Time: noon().Add(time.Duration(r.second) * time.Second), Evictions: r.count})
+	steps := evictionRates(t, 10*time.Minute, func(second float64) (float64, bool) {
+		// The broker is away for two minutes, and then counts from 0.
+		return 2 * math.Mod(second, 360), second < 240 || second >= 360
+	})
+	line, _ := axes{noon(), noon().Add(10 * time.Minute), peak(steps)}.draw(steps)
+	if pieces := regexp.MustCompile(`^M2 .*H47M74 .*H120$`); !pieces.MatchString(line) || strings.Count(line, "M") != 2 || formatRate(peak(steps)) != "2.0" {
+		t.Errorf("line = %q with a peak of %v", line, peak(steps))
 	}
-	steps := rates(history, evictions, 30*time.Second)
-	line, _ := axes{noon(), noon().Add(120 * time.Second), peak(steps)}.draw(steps)
-	if want := "M0 1.0H10M20 27.0H30M110 14.0H120"; line != want {
-		t.Errorf("line = %q, want %q", line, want)
+}
+
+func TestAnHourOfRatesMissesNoPoll(t *testing.T) {
+	for burst := 1800.0; burst < 1860; burst += 15 {
+		if steps := evictionRates(t, time.Hour, func(second float64) (float64, bool) { return 450 * metric.Bool(second > burst), true }); peak(steps) < 8 {
+			t.Errorf("450 evictions at %v s peak at %v a second", burst, peak(steps))
+		}
 	}
 }
 

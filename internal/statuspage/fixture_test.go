@@ -1,6 +1,7 @@
 package statuspage
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -9,11 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"golang.org/x/net/html"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/series"
+	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -22,7 +27,7 @@ const prefix = "/tools/kafka"
 
 func noon() time.Time { return time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC) }
 
-// healthy is one broker with ten minutes of readings, one topic and the given groups.
+// healthy is one broker that was watched for ten minutes, one topic and the given groups.
 func healthy(groupIDs ...string) *snapshot.Cluster {
 	snap := &snapshot.Cluster{
 		ID: "cluster-id", Time: noon(), Since: noon().Add(-10 * time.Minute), Polls: 41, Up: true,
@@ -35,12 +40,6 @@ func healthy(groupIDs ...string) *snapshot.Cluster {
 	broker := snapshot.Broker{
 		ID: 1, Address: "kafka-1:9092", Up: true, Listed: true, MetricsUp: opt.Of(true), SessionSlots: opt.Of[int64](1000),
 		MBeans: &mbeans.Node{Sessions: opt.Of(250.0)},
-	}
-	for i := range 41 {
-		broker.History = append(broker.History, snapshot.Reading{
-			Time:       snap.Since.Add(time.Duration(i) * 15 * time.Second),
-			Heartbeats: opt.Of(float64(i * 45)), Evictions: opt.Of(0.0),
-		})
 	}
 	snap.Brokers = []snapshot.Broker{broker}
 	for _, id := range slices.Sorted(slices.Values(groupIDs)) {
@@ -59,10 +58,36 @@ func healthy(groupIDs ...string) *snapshot.Cluster {
 	return snap
 }
 
+// watched gives each broker a history of three heartbeats a second and no eviction. One without MBeans lost them at the last poll.
 func watched(snap *snapshot.Cluster, findings ...api.Finding) Cluster {
-	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: 15 * time.Second, Report: func() api.Report {
-		return api.Merge(api.Report{Findings: findings})
-	}}
+	history := record(snap.Time.Add(-10*time.Minute), snap.Time, func(second float64) (samples []seriestest.Sample) {
+		for _, b := range snap.Brokers {
+			if !b.ControllerOnly && (b.MBeans != nil || second < 600) {
+				samples = append(samples,
+					seriestest.Given(fmt.Sprintf(`kafka_broker_group_heartbeats_total{broker="%d", request="Heartbeat"}`, b.ID), 3*second),
+					seriestest.Given(fmt.Sprintf(`kafka_fetch_session_evictions_total{broker="%d"}`, b.ID), 0))
+			}
+		}
+		return samples
+	})
+	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: pollInterval, Report: api.Merge(api.Report{Findings: findings}), History: history}
+}
+
+const pollInterval = 15 * time.Second
+
+func record(from, to time.Time, poll func(second float64) []seriestest.Sample) *series.Store {
+	var samples []seriestest.Sample
+	history := seriestest.History(&samples, Charted()...)
+	history.Track(labels.EmptyLabels(), nil)
+	for at := from; !at.After(to); at = at.Add(pollInterval) {
+		samples = poll(at.Sub(from).Seconds())
+		history.Append(&snapshot.Cluster{Time: at})
+	}
+	return history
+}
+
+func listing(active ...alerts.Alert) func() []alerts.Alert {
+	return func() []alerts.Alert { return active }
 }
 
 func serve(clusters ...Cluster) http.Handler {

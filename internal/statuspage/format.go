@@ -26,7 +26,7 @@ func formatters() template.FuncMap {
 		"plural":      plural,
 		"clock":       func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 		"stamp":       func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-		"tone":        severityTone,
+		"tone":        findingTone,
 		"clusterLink": clusterLink,
 		"groupLink":   groupLink,
 		"few":         func(ids []string) []string { return ids[:min(len(ids), 8)] },

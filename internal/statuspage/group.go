@@ -56,7 +56,7 @@ func (s *site) serveGroup(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var findings []api.Finding
-	for _, finding := range c.Report().Findings {
+	for _, finding := range c.Report.Findings {
 		if slices.Contains(finding.Affected.Groups, id) {
 			findings = append(findings, finding)
 		}
@@ -153,6 +153,8 @@ func commitState(c snapshot.Commit) badge {
 		return badge{unknown, "no commit seen"}
 	case !c.Lag.Known:
 		return badge{unknown, "unknown"}
+	case c.Standstill == snapshot.Unproven:
+		return badge{unknown, "not yet seen moving"}
 	case c.Progress == snapshot.Frozen:
 		return badge{critical, "stalled"}
 	case c.Progress == snapshot.HeldByTransaction:

@@ -25,7 +25,7 @@ func rankGroups(snap *snapshot.Cluster, findings []api.Finding, search string) [
 	flags := map[string]tone{}
 	for _, f := range findings {
 		for _, id := range f.Affected.Groups {
-			flags[id] = max(flags[id], severityTone(f.Severity))
+			flags[id] = max(flags[id], findingTone(f))
 		}
 	}
 	search = strings.ToLower(search)
@@ -77,11 +77,9 @@ func newGroupRow(g *snapshot.Group) groupRow {
 	if g.Status == snapshot.OK && len(g.Topics) == 0 {
 		row.Progress = badge{info, "no commits"} // nothing is wrong, but nothing shows progress either
 	}
-	row.Lag.Known, row.LagSeconds.Known = len(g.Topics) > 0, len(g.Topics) > 0
+	row.Lag, row.LagSeconds.Known = g.Lag(), len(g.Topics) > 0
 	for i := range g.Topics {
 		t := &g.Topics[i]
-		row.Lag.V += t.Lag.V
-		row.Lag.Known = row.Lag.Known && t.Lag.Known
 		row.LagSeconds.V = max(row.LagSeconds.V, t.MaxLagSeconds.V)
 		row.LagSeconds.Known = row.LagSeconds.Known && t.MaxLagSeconds.Known
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -33,9 +34,11 @@ type Cluster struct {
 	Snapshot     *snapshot.Cluster
 	Name         string
 	PollInterval time.Duration
-	// Report is called at most once per request, and only when there is a snapshot.
-	Report func() api.Report
-	Alerts []alerts.Alert
+	Report       api.Report
+	// Alerts is nil before the first poll.
+	Alerts func() []alerts.Alert
+	// History must keep what Charted lists.
+	History *series.Store
 }
 
 // Options are the settings of the pages.

@@ -13,7 +13,7 @@ import (
 // TestEveryLinkWorksBehindAPrefix crawls the site, runbooks included.
 func TestEveryLinkWorksBehindAPrefix(t *testing.T) {
 	c := watched(healthy("billing"), stall("billing"))
-	c.Alerts = []alerts.Alert{{Name: "KafkaBrokerDown", Severity: alerts.Warning, Firing: true}}
+	c.Alerts = listing(alerts.Alert{Name: "KafkaBrokerDown", Severity: api.Warning, Firing: true})
 	seen := map[string]bool{}
 	for queue := []visit{open(t, serve(c), "/")}; len(queue) > 0; queue = queue[1:] {
 		page := queue[0]

@@ -1,7 +1,6 @@
 package statuspage
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +35,14 @@ func severityTone(s api.Severity) tone {
 	return unknown
 }
 
+// findingTone keeps red for what has paged: a pending fault may pass, like those of a rolling restart.
+func findingTone(f api.Finding) tone {
+	if f.State == api.Pending {
+		return min(severityTone(f.Severity), warning)
+	}
+	return severityTone(f.Severity)
+}
+
 // badge is a word or two in a colour.
 type badge struct {
 	Tone tone
@@ -64,7 +71,7 @@ func (c Cluster) report(now time.Time) api.Report {
 	if c.Snapshot == nil {
 		return api.Report{NotSeen: []api.Unseen{{Cluster: c.Name, What: "everything", Why: "the first poll has not finished"}}}
 	}
-	report := c.Report()
+	report := c.Report
 	if f := c.freshness(now); f.Stale() {
 		report.NotSeen = slices.Concat([]api.Unseen{{
 			Cluster: c.Name,
@@ -88,7 +95,10 @@ type health struct {
 // assess is green only when the data is current, nothing is wrong and nothing went unseen.
 func assess(c Cluster, now time.Time) health {
 	report := c.report(now)
-	h := health{Cluster: c, Findings: report.Findings, NotSeen: report.NotSeen, Active: activeAlerts(c.Alerts)}
+	h := health{Cluster: c, Findings: report.Findings, NotSeen: report.NotSeen}
+	if c.Alerts != nil {
+		h.Active = activeAlerts(c.Alerts())
+	}
 	switch problems := h.problems(); {
 	case problems.Tone >= warning:
 		h.Headline = problems
@@ -106,18 +116,15 @@ func assess(c Cluster, now time.Time) health {
 	return h
 }
 
-// problems counts the findings and firing alerts above info, in the colour of the worst.
+// problems counts the findings above info, in the colour of the worst. Every alert has one.
 func (h health) problems() badge {
-	worst, findings, firing := good, map[tone]int{}, 0
+	worst, findings, pending := good, map[tone]int{}, 0
 	for _, f := range h.Findings {
-		t := severityTone(f.Severity)
-		findings[t]++
-		worst = max(worst, t)
-	}
-	for _, a := range h.Active {
-		if a.Firing && a.Tone >= warning {
-			firing++
-			worst = max(worst, a.Tone)
+		t := findingTone(f)
+		if worst = max(worst, t); f.State == api.Pending && t >= warning {
+			pending++
+		} else {
+			findings[t]++
 		}
 	}
 	var parts []string
@@ -127,8 +134,8 @@ func (h health) problems() badge {
 	if n := findings[warning]; n > 0 {
 		parts = append(parts, plural(n, "warning"))
 	}
-	if firing > 0 {
-		parts = append(parts, fmt.Sprintf("%s firing", plural(firing, "alert")))
+	if pending > 0 {
+		parts = append(parts, plural(pending, "pending finding"))
 	}
 	return badge{worst, strings.Join(parts, ", ")}
 }

@@ -57,7 +57,7 @@ func (s *site) serveStatus(w http.ResponseWriter, r *http.Request) {
 	}
 	if snap := c.Snapshot; snap != nil {
 		page.Partitions = countPartitions(snap)
-		page.Brokers = tabulateBrokers(snap)
+		page.Brokers = tabulateBrokers(r.Context(), c)
 		page.Groups = paginate(rankGroups(snap, h.Findings, page.Search), 25, query, "groups")
 		page.Events = paginate(timeline(snap, func(*snapshot.Event) bool { return true }), 15, query, "events")
 	}

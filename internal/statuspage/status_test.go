@@ -27,18 +27,17 @@ func TestHeadlineIsGreenOnlyWhenEverythingWasSeen(t *testing.T) {
 		change     func(*Cluster)
 		tone, text string
 	}{
-		"healthy":     {func(*Cluster) {}, "good", "No problem found"},
-		"watchdog":    {func(c *Cluster) { c.Alerts = []alerts.Alert{{Name: watchdog, Severity: alerts.Critical, Firing: true}} }, "good", "No problem found"},
-		"pending":     {func(c *Cluster) { c.Alerts = []alerts.Alert{{Name: "KafkaBrokerDown", Severity: alerts.Warning}} }, "good", "No problem found"},
-		"no poll yet": {func(c *Cluster) { c.Snapshot, c.Report = nil, nil }, "unknown", "Waiting for the first poll"},
+		"healthy": {func(*Cluster) {}, "good", "No problem found"},
+		"watchdog": {func(c *Cluster) {
+			c.Alerts = listing(alerts.Alert{Name: watchdog, Severity: api.Critical, Firing: true})
+		}, "good", "No problem found"},
+		"pending":     {func(c *Cluster) { c.Report.Findings = []api.Finding{{Severity: api.Critical, State: api.Pending}} }, "warning", "1 pending finding"},
+		"no poll yet": {func(c *Cluster) { c.Snapshot = nil }, "unknown", "Waiting for the first poll"},
 		"old poll":    {func(c *Cluster) { c.Snapshot.Time = noon().Add(-2 * time.Minute) }, "unknown", "No current data"},
 		"no answer":   {func(c *Cluster) { c.Snapshot = &snapshot.Cluster{Time: noon()} }, "unknown", "No broker answered"},
 		"a gap": {func(c *Cluster) {
-			c.Report = func() api.Report { return api.Report{NotSeen: []api.Unseen{{What: "MBeans"}}} }
+			c.Report = api.Report{NotSeen: []api.Unseen{{What: "MBeans"}}}
 		}, "unknown", "No problem in what could be seen"},
-		"firing": {func(c *Cluster) {
-			c.Alerts = []alerts.Alert{{Name: "KafkaBrokerDown", Severity: alerts.Warning, Firing: true}}
-		}, "warning", "1 alert firing"},
 		"findings": {func(c *Cluster) {
 			*c = watched(c.Snapshot, stall("a"), stall("b"), api.Finding{Severity: api.Warning}, api.Finding{Severity: api.Info})
 		}, "critical", "2 critical findings, 1 warning"},

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,6 +26,8 @@ type Client struct {
 	settings config.Alertmanager
 	tls      func() (*tls.Config, error)
 	timeout  time.Duration
+	// Dial replaces the network, if set.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // NewClient fails on an address or TLS files that cannot be used.
@@ -76,7 +79,7 @@ func (c *Client) post(ctx context.Context, alerts []*Alert) error {
 	if err := c.authorize(request); err != nil {
 		return err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DialContext: c.Dial}
 	if c.tls != nil {
 		if transport.TLSClientConfig, err = c.tls(); err != nil {
 			return err

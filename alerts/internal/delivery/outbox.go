@@ -37,6 +37,8 @@ type Stats struct {
 	Sent, Errors, Dropped, Waiting int
 	// Up is unknown before the first request.
 	Up opt.Value[bool]
+	// Failure says why the last request failed, if it did.
+	Failure string
 }
 
 // Outbox holds the latest undelivered state of each alert. Unlike a queue, it does not grow during an outage,
@@ -137,7 +139,7 @@ func (o *Outbox) settle(batch []*Alert, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	wasUp, known := o.stats.Up.Get()
-	o.stats.Up = opt.Of(err == nil)
+	o.stats.Up, o.stats.Failure = opt.Of(err == nil), ""
 	if err == nil {
 		if known && !wasUp {
 			o.log.Info("Alertmanager accepts alerts again")
@@ -147,6 +149,7 @@ func (o *Outbox) settle(batch []*Alert, err error) {
 		return
 	}
 	o.stats.Errors++
+	o.stats.Failure = err.Error()
 	if wasUp || !known {
 		o.log.Error("Cannot deliver alerts; retrying", "err", err)
 	}

@@ -10,10 +10,21 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 )
 
-// Match is one result of a rule's expression, with the labels that its alert will have.
+// Basis says why an alert is active.
+type Basis uint8
+
+// The bases.
+const (
+	Seen   Basis = iota // its fault shows
+	Unread              // its source could not be read
+	Paused              // its fault does not show, but may come back
+)
+
+// Match is one result of a rule's expressions.
 type Match struct {
 	Labels labels.Labels
 	Value  float64
+	Basis  Basis
 }
 
 // Alert is a match over time.
@@ -21,6 +32,8 @@ type Alert struct {
 	Match
 	ActiveAt time.Time
 	FiredAt  time.Time // zero while pending
+	// SeenAt is the last evaluation at which the fault showed.
+	SeenAt time.Time
 	// SentAt is for the caller to note the last delivery.
 	SentAt time.Time
 
@@ -37,7 +50,7 @@ type Timing struct{ For, KeepFiringFor time.Duration }
 // Set holds the pending and firing alerts of one rule. The zero Set is empty.
 type Set struct{ alerts map[string]*Alert }
 
-// Advance applies one evaluation, and returns the firing alerts that it resolved.
+// Advance applies one evaluation, in which the first match with some labels counts, and returns the firing alerts that it resolved.
 func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved []*Alert) {
 	if s.alerts == nil {
 		s.alerts = map[string]*Alert{}
@@ -50,7 +63,13 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 			a = &Alert{ActiveAt: now}
 			s.alerts[string(key)] = a
 		}
+		if a.matched {
+			continue
+		}
 		a.Match, a.matched, a.missingSince = m, true, time.Time{}
+		if m.Basis == Seen {
+			a.SeenAt = now
+		}
 		if !a.Firing() && now.Sub(a.ActiveAt) >= timing.For {
 			a.FiredAt = now
 		}
@@ -61,7 +80,7 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 			continue
 		}
 		if a.missingSince.IsZero() {
-			a.missingSince = now
+			a.missingSince, a.Basis = now, Paused
 		}
 		if !a.Firing() {
 			delete(s.alerts, key)
@@ -71,6 +90,28 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 		}
 	}
 	return resolved
+}
+
+// Outlasts reports whether there is an alert that the matches lack.
+func (s *Set) Outlasts(matches []Match) bool {
+	var key []byte
+	found := 0
+	for _, m := range matches {
+		if key = m.Labels.Bytes(key); s.alerts[string(key)] != nil {
+			found++
+		}
+	}
+	return found < len(s.alerts)
+}
+
+// Relabel changes each alert's labels, and keeps its clocks.
+func (s *Set) Relabel(change func(labels.Labels) labels.Labels) {
+	former := s.alerts
+	s.alerts = make(map[string]*Alert, len(former))
+	for _, a := range former {
+		a.Labels = change(a.Labels)
+		s.alerts[string(a.Labels.Bytes(nil))] = a
+	}
 }
 
 // All yields the alerts in no order.

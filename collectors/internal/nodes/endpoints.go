@@ -1,4 +1,4 @@
-// Package nodes reads what belongs to one JVM: its MBeans, its settings, and whether it grants a fetch session.
+// Package nodes reads the MBeans of the brokers' and consumers' JVMs.
 package nodes
 
 import (

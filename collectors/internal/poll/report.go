@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -72,4 +73,18 @@ func fixFor(err error) string {
 		return "if it is only slow, raise --poll.timeout"
 	}
 	return ""
+}
+
+// RunTrusted is Run for a collector that needs current metadata. It does nothing for one that is switched off.
+func (r *Round) RunTrusted(name config.Collector, collect func(Report)) {
+	if on, switchable := r.Config.Collectors[name]; switchable && !on {
+		return
+	}
+	r.Run(string(name), func(report Report) {
+		if r.Trusted && len(r.Brokers) > 0 {
+			collect(report)
+		} else {
+			report.Miss("groups, lag and offsets", "no broker with current metadata answers")
+		}
+	})
 }

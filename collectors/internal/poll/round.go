@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/brokerlog"
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -25,11 +27,25 @@ type Broker struct {
 
 // Round is one poll. Its methods are safe for concurrent use.
 type Round struct {
+	Config config.Cluster
+	Dialer *kafka.Dialer
+	Stdin  *brokerlog.Pipe
+
 	Start time.Time
 	// Now is the injected clock. Network deadlines use the real one.
 	Now func() time.Time
 	// Brokers starts with the broker whose metadata is used. It is set once, before the collectors run.
 	Brokers []*Broker
+	// Trusted is false when no broker gave metadata that can be believed.
+	Trusted bool
+	// OffsetsLeaders is the leader's address for each partition of __consumer_offsets, whatever the filters say.
+	OffsetsLeaders []string
+
+	// GroupsListed is true once every coordinator has described its groups, so that one which is missing has been deleted or is moving.
+	GroupsListed bool
+	// EndEpochs holds the leader epoch that came with each log end, by Topic.Index and partition.
+	// The epoch in the metadata may be one election old.
+	EndEpochs [][]int32
 
 	mu      sync.Mutex
 	sources []snapshot.Source

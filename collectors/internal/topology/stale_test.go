@@ -129,7 +129,7 @@ func TestLineage(t *testing.T) {
 		"ids arrive by upgrade":    {[][]snapshot.Topic{topicAt(0, 4), topicAt(1, 4)}, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			all := lineages{}
+			all := topicHistories{}
 			for i, topics := range test.polls {
 				all.follow(&poll.Round{Start: time.Unix(int64(i), 0)}, topics, true)
 			}

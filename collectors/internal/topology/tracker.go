@@ -28,30 +28,42 @@ type Tracker struct {
 	// unlisted holds the brokers without a known address, each with the first poll that missed it.
 	unlisted  map[int32]time.Time
 	clusterID string
+	// redirected is true from a change of the bootstrap servers until they have answered.
+	redirected bool
 	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
 	believed []snapshot.Topic
 	rotation int
 	// clusterPartitions counts filtered topics too, since every view carries them.
 	clusterPartitions int
-	topics            lineages
+	topics            topicHistories
 	controllerIDs     controllerIDs
 }
 
-// Result is what the collectors need beyond the snapshot.
+// Result is what the poller needs beyond the snapshot and the round.
 type Result struct {
-	// Trusted is false when no broker gave metadata that can be believed.
-	Trusted bool
 	// Versions holds what each known broker spoke when it last answered.
 	Versions map[int32]kafka.Versions
-	// OffsetsLeaders is the leader's address for each partition of __consumer_offsets, whatever the filters say.
-	OffsetsLeaders []string
+	// OtherCluster is true in the poll which finds that new bootstrap servers lead to another cluster.
+	OtherCluster bool
 }
 
 // New returns a tracker that has not dialled yet.
 func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
-	return &Tracker{
-		dialer: dialer, servers: cfg.Servers, filter: cfg.Topics, compareEpochs: cfg.Collectors[config.Epochs],
-		nodes: map[int32]*node{}, unlisted: map[int32]time.Time{}, topics: lineages{},
+	t := &Tracker{servers: cfg.Servers, nodes: map[int32]*node{}, unlisted: map[int32]time.Time{}, topics: topicHistories{}}
+	t.Reconfigure(dialer, cfg)
+	return t
+}
+
+// Reconfigure applies new settings. The brokers are dialled again, and found again if the bootstrap servers changed.
+func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
+	t.Close()
+	if !slices.Equal(t.servers, cfg.Servers) {
+		t.redirected = true
+		clear(t.nodes)
+	}
+	t.dialer, t.servers, t.filter, t.compareEpochs = dialer, cfg.Servers, cfg.Topics, cfg.Collectors[config.Epochs]
+	for _, n := range t.nodes {
+		n.Conn, n.Forwarding = dialer.Conn(n.Conn.Address()), dialer.Conn(n.Conn.Address())
 	}
 }
 
@@ -83,19 +95,17 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	t.controllerIDs.check(report.Start, views)
 	best := t.believe(report, views)
 	if best != nil {
-		source, result.Trusted = best.node, true
+		source, report.Trusted = best.node, true
+		result.OtherCluster = t.identify(source.greeting.ClusterID)
 		c.Topics, t.believed = best.topics, best.topics
 		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
-		result.OffsetsLeaders = t.addresses(best.offsetsLeaders)
-		if id := source.greeting.ClusterID; id != nil {
-			t.clusterID = *id
-		}
+		report.OffsetsLeaders = t.addresses(best.offsetsLeaders)
 	}
 	c.ID = t.clusterID
 	t.settle(report, best)
 
 	for _, n := range t.sortedNodes() {
-		c.Brokers = append(c.Brokers, t.describe(n, result.Trusted))
+		c.Brokers = append(c.Brokers, t.describe(n, report.Trusted))
 		result.Versions[n.ID] = n.Versions
 		if n == source {
 			report.Brokers = slices.Insert(report.Brokers, 0, &n.Broker)
@@ -108,6 +118,18 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	}
 	slices.SortFunc(c.Brokers, func(a, b snapshot.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	return result
+}
+
+// identify notes the cluster's id, and forgets the topics if new settings have led elsewhere.
+// A cluster that was rebuilt at the same address keeps them: its topics have really been created again.
+func (t *Tracker) identify(id *string) (other bool) {
+	if id != nil {
+		other, t.clusterID = t.redirected && t.clusterID != "" && t.clusterID != *id, *id
+	}
+	if t.redirected = false; other {
+		t.topics = topicHistories{}
+	}
+	return other
 }
 
 func (t *Tracker) describe(n *node, trusted bool) snapshot.Broker {

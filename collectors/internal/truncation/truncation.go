@@ -84,8 +84,7 @@ func (t *Tracker) Begin(topics []snapshot.Topic) {
 	}
 }
 
-// Observe records a high watermark with the epoch that the leader gave for it. The epoch in the metadata
-// will not do, as it may be one election old. Calls for different partitions may overlap.
+// Observe records a high watermark with the epoch that the leader gave for it.
 func (t *Tracker) Observe(topic *snapshot.Topic, partition int32, end int64, epoch int32) {
 	t.topics[topic.Index].partitions[partition].read = position{end, epoch}
 }

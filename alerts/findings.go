@@ -1,0 +1,214 @@
+package alerts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
+)
+
+// mostAlike bounds the findings of one rule. The last then stands for the rest, and names them all.
+const mostAlike = 20
+
+// fault is the alerts of one rule that share a finding.
+type fault struct {
+	key string
+	// all and shown have the highest value first. Those of shown are not merely held.
+	all, shown rule.Fault
+	worst      *lifecycle.Alert
+	state      api.State
+	since      time.Time
+	rank       float64
+}
+
+// explanation is what a rule said of a fault at one poll.
+type explanation struct {
+	findings []api.Finding
+	at       time.Time
+}
+
+// explain gives every alert a finding. Nothing here decides whether something is wrong.
+func (e *Evaluator) explain(c *snapshot.Cluster) api.Report {
+	evidence := &rule.Evidence{Cluster: c, Config: e.cluster, Rules: e.tunings, History: e.history}
+	for _, d := range e.sender.destinations() {
+		if d.Failure != "" {
+			evidence.Refusals = append(evidence.Refusals, words.Sentence(d.name+": "+d.Failure))
+		}
+	}
+	report := api.Report{NotSeen: e.unseen(evidence)}
+	for _, r := range e.rules {
+		if r.Explain != nil {
+			report.Findings = append(report.Findings, r.findings(evidence, e.sample != nil)...)
+		}
+	}
+	return api.Merge(report)
+}
+
+func (r *runningRule) faults(e *rule.Evidence) []*fault {
+	alerts := slices.SortedFunc(r.alerts.All(), func(a, b *lifecycle.Alert) int {
+		return cmp.Or(cmp.Compare(b.Value, a.Value), labels.Compare(a.Labels, b.Labels))
+	})
+	var faults []*fault
+	var key []byte
+	byKey := map[string]*fault{}
+	shared := slices.DeleteFunc(words.Distinct(r.By), func(name string) bool { return slices.Contains(r.Across, name) })
+	for _, a := range alerts {
+		key = a.Labels.BytesWithLabels(key, shared...)
+		f := byKey[string(key)]
+		if f == nil {
+			f = &fault{key: string(key), worst: a, state: api.Pending, since: a.ActiveAt}
+			byKey[f.key], faults = f, append(faults, f)
+		}
+		f.add(a)
+	}
+	for _, f := range faults {
+		if f.rank = f.worst.Value; r.Rank != nil {
+			f.rank = r.Rank(e, f.all)
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b *fault) int { return cmp.Or(a.state.Compare(b.state), cmp.Compare(b.rank, a.rank)) })
+	return faults
+}
+
+func (f *fault) add(a *lifecycle.Alert) {
+	alert := rule.Alert{Labels: a.Labels, Value: a.Value, Since: a.ActiveAt}
+	f.all = append(f.all, alert)
+	if a.Basis < f.worst.Basis {
+		f.worst = a
+	}
+	if a.Basis == lifecycle.Seen {
+		f.shown = append(f.shown, alert)
+	}
+	if a.Firing() {
+		f.state = api.Firing
+	}
+	if a.ActiveAt.Before(f.since) {
+		f.since = a.ActiveAt
+	}
+}
+
+func (r *runningRule) findings(e *rule.Evidence, sampling bool) (findings []api.Finding) {
+	former, faults := r.explained, r.faults(e)
+	r.explained = nil
+	for i, f := range faults {
+		room := mostAlike - len(findings)
+		if room == 1 && i < len(faults)-1 {
+			return append(findings, r.finish(e, f, r.fold(e, faults[i:]), sampling))
+		}
+		drafts := r.draft(e, f, former[f.key])
+		if room -= min(len(faults)-1-i, 1); len(drafts) > room {
+			drafts[room-1].Evidence = append(slices.Clip(drafts[room-1].Evidence), fmt.Sprintf("%d more like it are not shown.", len(drafts)-room))
+			drafts = drafts[:room]
+		}
+		for _, draft := range drafts {
+			findings = append(findings, r.finish(e, f, draft, sampling))
+		}
+	}
+	return findings
+}
+
+// draft explains a fault afresh where it shows. Otherwise it repeats the last explanation, and says how old that is.
+func (r *runningRule) draft(e *rule.Evidence, f *fault, last explanation) []api.Finding {
+	var fresh []api.Finding
+	if len(f.shown) > 0 {
+		fresh = r.Explain(e, f.shown)
+	}
+	switch {
+	case len(fresh) > 0:
+		last = explanation{fresh, e.Time}
+	case last.findings == nil:
+		last = explanation{rule.One(r.bare(f)), f.worst.SeenAt}
+	}
+	if r.explained == nil {
+		r.explained = map[string]explanation{}
+	}
+	r.explained[f.key] = last
+	drafts := slices.Clone(last.findings)
+	for i := range drafts {
+		switch draft := &drafts[i]; {
+		case len(fresh) > 0:
+		case f.worst.Basis == lifecycle.Paused:
+			draft.Summary = "Last seen " + e.Ago(f.worst.SeenAt) + ": " + draft.Summary
+			draft.Evidence = nil // it described the fault, and not the present
+			*draft = rule.Stopped(*draft, "The last poll did not show it. The alert stays a little longer, in case it returns.")
+		default:
+			age := fmt.Sprintf("This evidence is %s old: the polls since could not read it.", words.Span(e.Time.Sub(last.at)))
+			draft.Evidence = slices.Concat([]string{age}, draft.Evidence)
+		}
+	}
+	return drafts
+}
+
+// bare is a finding from the alert alone.
+func (r *runningRule) bare(f *fault) api.Finding {
+	return api.Finding{
+		Summary: strings.TrimSuffix(cmp.Or((&ruleAlert{r, *f.worst}).describe(), r.Name), "."),
+		Cause:   api.Undetermined, Confidence: api.Low,
+		Verdict: "The cause cannot be told from what the last poll read.",
+		Action:  "See under not seen what is missing, and follow the runbook.",
+		Avoid:   "Do not take missing data for health.", Confirm: "The alert ends.",
+	}
+}
+
+// fold stands for many faults of one rule, the worst first.
+func (r *runningRule) fold(e *rule.Evidence, faults []*fault) api.Finding {
+	worst := r.draft(e, faults[0], explanation{})[0]
+	var all rule.Fault
+	for _, f := range faults {
+		all = append(all, f.all...)
+	}
+	return api.Finding{
+		Summary: fmt.Sprintf("%d more like these", len(faults)), Affected: e.Affected(all, r.By),
+		Cause: api.Undetermined, Confidence: api.Low,
+		Verdict:  "So many at once usually share a cause.",
+		Evidence: []string{"The worst of them: " + worst.Summary + "."},
+		Action:   "Start with the findings above. To see one of these in full, narrow --group.filter or --topic.filter.",
+		Avoid:    worst.Avoid, Confirm: worst.Confirm,
+	}
+}
+
+// finish adds what comes from the alert, and keeps the promises of api.Finding whatever an explanation left in it.
+func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, sampling bool) api.Finding {
+	evidence, began := slices.Clone(draft.Evidence), f.since
+	if !draft.Since.IsZero() && draft.Since.Before(began) {
+		began = draft.Since
+	}
+	draft.Name, draft.Severity, draft.State, draft.Value, draft.Runbook = r.Name, r.Severity, f.state, f.worst.Value, r.RunbookURL
+	draft.Cluster, draft.Since = e.Name, f.since.UTC().Truncate(time.Millisecond)
+	switch {
+	case f.state == api.Firing:
+	case e.FromStart(began):
+		evidence = append(evidence, fmt.Sprintf("Seen since the first poll, %s, so it may be older. The alert waits until it has lasted %s.", e.Ago(e.Since), words.Span(r.For)))
+	default:
+		evidence = append(evidence, fmt.Sprintf("Began %s and may yet pass. The alert fires if it lasts another %s.", e.Ago(began), words.Span(r.For-e.Time.Sub(f.since))))
+		// A sample ends before any wait does. What it saw begin may pass, like the faults of a rolling restart.
+		if sampling && draft.Severity == api.Critical {
+			draft.Severity = api.Warning
+		}
+	}
+	named := e.Affected(f.all, r.By)
+	draft.Affected = api.Affected{
+		Brokers: words.Distinct(append(named.Brokers, draft.Affected.Brokers...)),
+		Groups:  words.Distinct(append(named.Groups, draft.Affected.Groups...)),
+		Topics:  words.Distinct(append(named.Topics, draft.Affected.Topics...)),
+	}
+	for _, text := range []*string{&draft.Summary, &draft.Verdict, &draft.Action, &draft.Avoid, &draft.Confirm} {
+		*text = words.Inert(*text)
+	}
+	draft.Evidence = make([]string, 0, len(evidence))
+	for _, fact := range evidence {
+		if fact != "" {
+			draft.Evidence = append(draft.Evidence, words.Inert(fact))
+		}
+	}
+	return draft
+}

@@ -1,0 +1,156 @@
+package lag
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
+)
+
+// electionReach is how far from the start of a stall an election may lie and still be its likely trigger.
+// It reaches both ways, as a client commits what it had already fetched, and records may arrive only later.
+const electionReach = time.Minute
+
+// whyStill joins commits that stand still to what came before, and says which process to restart.
+func whyStill(e *rule.Evidence, g *snapshot.Group, s standstill) api.Finding {
+	f := api.Finding{
+		Since:    s.since,
+		Evidence: []string{"Commits stand at " + words.List(s.partitions, standing) + ", since " + e.Ago(s.since) + ".", rule.GroupFact(g)},
+		Command:  e.DescribeGroup(g.ID),
+		Avoid:    "Do not reset the offsets: that skips records and cures nothing.",
+		Confirm:  "The commits advance, and kafka_consumergroup_status returns to ok.",
+	}
+	for _, verdict := range []func(*rule.Evidence, *api.Finding, *snapshot.Group, standstill) bool{
+		nobodyReads, transactionHolds, brokerIsStale, neverSettles, electionCameFirst,
+	} {
+		if verdict(e, &f, g, s) {
+			return f
+		}
+	}
+	f.Cause, f.Confidence = api.StuckClient, api.Medium
+	f.Verdict = "The client is stuck: it is running, and no election, stale broker or open transaction was seen. " +
+		"Suspect a blocked thread, or a record that fails again and again."
+	if e.FromStart(s.since) {
+		f.Confidence = api.Low
+		f.Evidence = append(f.Evidence, "What came before the first poll was not seen.")
+	}
+	f.Action = "Take a thread dump and read its log, then restart the client" + owners(g, s) + "."
+	f.Avoid = "Do not restart a broker. " + f.Avoid
+	return f
+}
+
+func standing(p stillPartition) string {
+	if lag, known := p.commit.Lag.Get(); known {
+		return fmt.Sprintf("%s offset %d (%d behind)", p, p.commit.Offset, lag)
+	}
+	return fmt.Sprintf("%s offset %d", p, p.commit.Offset)
+}
+
+// owners names the members that are assigned the first few partitions, as the end of a sentence.
+func owners(g *snapshot.Group, s standstill) string {
+	var names []string
+	for _, p := range s.partitions[:min(len(s.partitions), words.Shown)] {
+		for i := range g.Members {
+			m := &g.Members[i]
+			if slices.ContainsFunc(m.Assigned, func(a snapshot.Assignment) bool {
+				return a.Topic == p.topic.Name && slices.Contains(a.Partitions, p.number)
+			}) {
+				names = append(names, rule.MemberName(m))
+			}
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ": " + words.Texts(words.Distinct(names))
+}
+
+func nobodyReads(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
+	// A frozen commit without members belongs to a client that assigns its partitions by hand.
+	if s.progress == snapshot.Frozen || len(g.Members) > 0 && s.progress != snapshot.Abandoned {
+		return false
+	}
+	f.Cause, f.Confidence = api.NoMembers, api.High
+	f.Verdict = "Nobody is reading: the group has no members. Its application is stopped, or assigns partitions by hand and is stuck."
+	if len(g.Members) > 0 {
+		f.Verdict = "Nobody is reading: no member is assigned these partitions. The group may have unsubscribed from the topic."
+	}
+	if departure := rule.Last(e.Of(snapshot.Departure, g.ID)); departure != nil {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The last member to go was %s, %s (reason: %s).",
+			rule.MemberName(&departure.Member), e.Ago(departure.Time), departure.Reason))
+	}
+	f.Action = "Start the client if it should be running. If it is retired, delete its offsets."
+	f.Avoid = "Do not restart a broker."
+	return true
+}
+
+func transactionHolds(e *rule.Evidence, f *api.Finding, _ *snapshot.Group, s standstill) bool {
+	if s.progress != snapshot.HeldByTransaction {
+		return false
+	}
+	p := s.partitions[0]
+	f.Cause, f.Confidence = api.OpenTransaction, api.High
+	f.Verdict = "An open transaction holds it: the commit is at the last stable offset, which a read_committed consumer cannot pass."
+	f.Action = "Find the producer with the open transaction, and have it commit or abort. Restarting that producer aborts it."
+	f.Command = e.Tool("kafka-transactions.sh", "describe-producers", "--topic", p.topic.Name, "--partition", strconv.Itoa(int(p.number)))
+	f.Avoid = "Do not restart the consumer or the broker: neither ends the transaction."
+	return true
+}
+
+func brokerIsStale(e *rule.Evidence, f *api.Finding, _ *snapshot.Group, s standstill) bool {
+	b := e.StaleBroker()
+	if b == nil {
+		return false
+	}
+	if b.StaleSince.After(s.since.Add(electionReach)) {
+		return false // the stall came first
+	}
+	f.Cause, f.Confidence = api.StaleBroker, api.Medium
+	f.Affected.Brokers = []int32{b.ID}
+	f.Verdict = fmt.Sprintf("A broker is the likely cause: broker %d serves old leader epochs, and a client that asks it fetches from the wrong leader.", b.ID)
+	f.Evidence = append(f.Evidence, fmt.Sprintf("Broker %d is stale on %s, first seen %s.", b.ID, words.Count(b.StalePartitions.V, "partition"), e.Ago(b.StaleSince)))
+	f.Action = rule.RelinkBroker(b.ID)
+	f.Avoid = "Do not restart the client first: it may ask the same broker again."
+	return true
+}
+
+func neverSettles(e *rule.Evidence, f *api.Finding, g *snapshot.Group, _ standstill) bool {
+	const storm = "KafkaRebalanceStorm"
+	rate := e.ValueOf(storm, rule.Group, metric.LabelValue(g.ID)).V
+	if g.State != "PreparingRebalance" && g.State != "CompletingRebalance" && rate <= e.Rules[storm].Threshold {
+		return false
+	}
+	f.Cause, f.Confidence = api.Rebalancing, api.Medium
+	f.Verdict = "The group does not get through its rebalances, so nothing is committed. A member keeps leaving, or holds up the rest."
+	f.Evidence = append(f.Evidence, words.Figure(rate)+" rebalances a minute.")
+	f.Action = "Feed the coordinator's log to epochwatch explain to find that member, and restart that client only."
+	f.Avoid = "Do not restart every member: each restart is another rebalance."
+	return true
+}
+
+func electionCameFirst(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
+	for _, p := range s.partitions {
+		for _, election := range slices.Backward(e.Of(snapshot.LeaderElection, p.topic.Name)) {
+			if election.Time.Sub(s.since).Abs() > electionReach || !slices.Contains(election.Partitions, p.number) {
+				continue
+			}
+			// A commit that stood still before we could have seen it move was not stopped by a later election.
+			if e.FromStart(s.since) && election.Time.After(s.since) {
+				continue
+			}
+			f.Cause, f.Confidence = api.AfterElection, api.Medium
+			f.Verdict = "The client did not get over a leader election: the commit stopped then, and no broker is stale. It is likely stuck on the old leader epoch."
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s had an election %s; broker %d leads it now.", p, e.Ago(election.Time), p.leader()))
+			f.Action = "Restart the client" + owners(g, s) + ". Then upgrade its library."
+			f.Avoid = "Do not restart a broker: that causes more elections."
+			return true
+		}
+	}
+	return false
+}

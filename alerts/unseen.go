@@ -1,0 +1,28 @@
+package alerts
+
+import (
+	"slices"
+
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
+)
+
+// unseen lists what the poll could not read, and what the time watched cannot prove.
+func (e *Evaluator) unseen(evidence *rule.Evidence) []api.Unseen {
+	gaps := slices.Clone(evidence.Gaps)
+	for _, subject := range e.subjects {
+		if subject.Unproven != nil {
+			gaps = append(gaps, subject.Unproven(evidence)...)
+		}
+	}
+	if !evidence.Up { // the first gap is the cause; the rest follow from it
+		gaps = slices.Concat(evidence.Gaps, []snapshot.Gap{{What: "The cluster", Why: "no broker answers"}})[:1]
+	}
+	unseen := make([]api.Unseen, len(gaps))
+	for i, gap := range gaps {
+		unseen[i] = api.Unseen{Cluster: evidence.Name, What: words.Inert(gap.What), Why: words.Inert(gap.Why), Fix: words.Inert(gap.Fix)}
+	}
+	return unseen
+}

@@ -1,0 +1,60 @@
+package controller
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
+)
+
+// uncleanElections makes one counter of the nodes' own. Every KRaft controller counts each election,
+// and starts again at a restart, so neither their sum nor their maximum would do.
+type uncleanElections struct {
+	total opt.Value[float64]
+	last  map[int32]nodeCount
+}
+
+type nodeCount struct {
+	count   float64
+	started opt.Value[time.Time]
+}
+
+func (u *uncleanElections) compare(round *poll.Round, c *snapshot.Cluster) {
+	read := map[int32]nodeCount{}
+	var highest, rise float64
+	for i := range c.Brokers {
+		b := &c.Brokers[i]
+		if b.MBeans != nil && !round.Config.Collectors[config.Controller] {
+			var unknown opt.Value[float64]
+			b.MBeans.RaftEpoch, b.MBeans.RaftLeader, b.MBeans.UncleanElections = unknown, unknown, unknown
+		}
+		if b.MBeans == nil || !b.MBeans.UncleanElections.Known {
+			continue
+		}
+		now := nodeCount{b.MBeans.UncleanElections.V, b.MBeans.StartTime}
+		read[b.ID], highest = now, max(highest, now.count)
+		// A restarted node counts old elections again as it replays the metadata log.
+		if before, known := u.last[b.ID]; known && (!before.started.Known || !now.started.V.After(before.started.V)) {
+			rise = max(rise, now.count-before.count)
+		}
+	}
+	if len(read) == 0 {
+		return
+	}
+	u.last = read // the others count what an unread node misses
+	switch {
+	case !u.total.Known:
+		u.total = opt.Of(highest)
+	case rise > 0:
+		u.total.V += rise
+		round.Event(snapshot.Event{
+			Kind: snapshot.UncleanElection, Count: int64(rise),
+			Evidence: fmt.Sprintf("The controller counted %s.", words.Count(int64(rise), "unclean leader election")),
+		})
+	}
+	c.Controller.UncleanElections = u.total
+}

@@ -1,0 +1,37 @@
+// Package epochs exports leader epochs and topic ids, and finds truncated logs.
+package epochs
+
+import (
+	"context"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/collectors/internal/truncation"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Subject returns a collector that has seen nothing yet. It checks the commits that history holds from the poll before.
+func Subject(history truncation.History) poll.Subject {
+	var cuts truncation.Tracker
+	return poll.Subject{
+		Metrics: metrics(),
+		FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
+			round.RunTrusted(config.Epochs, func(report poll.Report) {
+				cuts.Begin(c.Topics)
+				for i, epochs := range round.EndEpochs {
+					for p, epoch := range epochs {
+						cuts.Observe(&c.Topics[i], int32(p), c.Topics[i].Partitions[p].End, epoch)
+					}
+				}
+				cuts.Check(ctx, report, c, history)
+			})
+		},
+		Compare: func(round *poll.Round, c *snapshot.Cluster) {
+			for i := range c.Brokers {
+				if b := &c.Brokers[i]; b.MBeans != nil && !round.Config.Collectors[config.Epochs] {
+					epochErrorMeters().Forget(b)
+				}
+			}
+		},
+	}
+}

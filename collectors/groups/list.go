@@ -1,0 +1,187 @@
+// Package groups reads the groups of every type and their commits, and follows their members and rebalances.
+package groups
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/kafka"
+	"github.com/epochwatch/epochwatch/internal/offsetstopic"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// batchSize bounds the groups in one request, and with it a reply's size and the coordinator's pause.
+const batchSize = 1000
+
+// groupList is the groups of a cluster, by id.
+type groupList struct {
+	Groups []snapshot.Group
+	// Complete is true when every coordinator answered, so a group that is missing has been deleted or is moving.
+	Complete bool
+}
+
+// Read lists and describes the groups that pass the filter.
+func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
+	listing, limit := list(ctx, report, c, report.Config.Groups), report.Config.Limits.Groups
+	listing.Groups = resolveRepeats(ctx, report, listing.Groups)
+	over := max(len(listing.Groups)-limit, 0)
+	if over > 0 {
+		listing.Groups = keepBusiest(listing.Groups, limit)
+		report.Note(slog.LevelWarn, snapshot.Gap{
+			What: "some groups", Why: fmt.Sprintf("there are more than %d; empty ones are left out first", limit),
+			Fix: "narrow --group.filter, or raise --limit.groups (limits.groups in the config file)",
+		})
+	}
+	if slices.Contains(report.OffsetsLeaders, "") {
+		listing.Complete = false
+		report.Miss("groups without a coordinator", "a partition of "+offsetstopic.Topic+" has no leader")
+	}
+	c.Groups, c.Dropped[snapshot.GroupsLimit] = describe(ctx, report, listing.Groups), int64(over)
+	report.GroupsListed = listing.Complete && len(c.Groups) == len(listing.Groups)
+}
+
+func list(ctx context.Context, report poll.Report, c *snapshot.Cluster, filter config.Filter) groupList {
+	ctx, cancel := poll.Share(ctx, 0.4)
+	defer cancel()
+	var ids []int32
+	for i := range c.Brokers {
+		if c.Brokers[i].Listed {
+			ids = append(ids, c.Brokers[i].ID)
+		}
+	}
+	found := make([][]snapshot.Group, len(ids))
+	complete := make([]bool, len(ids))
+	poll.Each(ids, func(i int, id int32) {
+		broker := report.Broker(id)
+		if broker == nil {
+			report.Miss(subject("groups", id), "the broker does not answer")
+			return
+		}
+		reply, err := kafka.Do[*kmsg.ListGroupsResponse](ctx, broker.Conn, kmsg.NewPtrListGroupsRequest())
+		if err == nil {
+			found[i], err = listed(reply, id, filter), kafka.ErrorFor(reply.ErrorCode)
+		}
+		complete[i] = err == nil
+		fail(report, subject("groups", id), err)
+	})
+	groups := slices.Concat(found...)
+	sortByID(groups)
+	return groupList{Groups: groups, Complete: !slices.Contains(complete, false)}
+}
+
+func listed(reply *kmsg.ListGroupsResponse, coordinator int32, filter config.Filter) []snapshot.Group {
+	groups := make([]snapshot.Group, 0, len(reply.Groups))
+	for _, g := range reply.Groups {
+		if filter.Allows(g.Group) {
+			kind := cmp.Or(snapshot.GroupType(strings.ToLower(g.GroupType)), snapshot.Classic)
+			groups = append(groups, snapshot.Group{ID: g.Group, Type: kind, State: g.GroupState, Coordinator: coordinator})
+		}
+	}
+	return groups
+}
+
+func sortByID(groups []snapshot.Group) {
+	slices.SortFunc(groups, func(a, b snapshot.Group) int { return strings.Compare(a.ID, b.ID) })
+}
+
+func keepBusiest(groups []snapshot.Group, limit int) []snapshot.Group {
+	var busy, empty []snapshot.Group
+	for i := range groups {
+		if groups[i].State == "Empty" {
+			empty = append(empty, groups[i])
+		} else {
+			busy = append(busy, groups[i])
+		}
+	}
+	kept := slices.Clone(append(busy, empty...)[:limit])
+	sortByID(kept)
+	return kept
+}
+
+// resolveRepeats keeps, of a group that two brokers list, the entry of its true coordinator.
+func resolveRepeats(ctx context.Context, report poll.Report, groups []snapshot.Group) []snapshot.Group {
+	var repeated []string
+	for i := 1; i < len(groups); i++ {
+		if groups[i].ID == groups[i-1].ID {
+			repeated = append(repeated, groups[i].ID)
+		}
+	}
+	if len(repeated) == 0 {
+		return groups
+	}
+	coordinators, err := findCoordinators(ctx, report.Brokers[0], slices.Compact(repeated))
+	fail(report, "the coordinator of a group that two brokers list", err)
+	groups = slices.DeleteFunc(groups, func(g snapshot.Group) bool {
+		coordinator, asked := coordinators[g.ID]
+		return asked && coordinator != g.Coordinator
+	})
+	return slices.CompactFunc(groups, func(a, b snapshot.Group) bool { return a.ID == b.ID })
+}
+
+// findCoordinators would create __consumer_offsets on a fresh cluster, but a listed group proves that it exists.
+func findCoordinators(ctx context.Context, broker *poll.Broker, ids []string) (map[string]int32, error) {
+	ctx, cancel := poll.Share(ctx, 0.3)
+	defer cancel()
+	coordinators := map[string]int32{}
+	for batch := range slices.Chunk(ids, batchSizeIf(broker.Versions.Has(kmsg.FindCoordinator, 4))) {
+		req := kmsg.NewPtrFindCoordinatorRequest()
+		req.CoordinatorKey, req.CoordinatorKeys = batch[0], batch
+		reply, err := kafka.Do[*kmsg.FindCoordinatorResponse](ctx, broker.Conn, req)
+		if err != nil {
+			return coordinators, err
+		}
+		if reply.Version < 4 && reply.ErrorCode == 0 {
+			coordinators[batch[0]] = reply.NodeID
+		}
+		for _, found := range reply.Coordinators {
+			if found.ErrorCode == 0 {
+				coordinators[found.Key] = found.NodeID
+			}
+		}
+	}
+	return coordinators, nil
+}
+
+func batchSizeIf(batched bool) int {
+	if batched {
+		return batchSize
+	}
+	return 1
+}
+
+// eachCoordinator runs do for all coordinators at once, each with the wanted groups that it owns.
+func eachCoordinator(report poll.Report, groups []snapshot.Group, wanted func(*snapshot.Group) bool, do func(*poll.Broker, []*snapshot.Group)) {
+	owned := map[int32][]*snapshot.Group{}
+	for i := range groups {
+		if g := &groups[i]; wanted(g) {
+			owned[g.Coordinator] = append(owned[g.Coordinator], g)
+		}
+	}
+	poll.Each(report.Brokers, func(_ int, broker *poll.Broker) {
+		if len(owned[broker.ID]) > 0 {
+			do(broker, owned[broker.ID])
+		}
+	})
+}
+
+func subject(what string, broker int32) string { return fmt.Sprintf("%s on broker %d", what, broker) }
+
+// fail reports an error, if any. A coordinator that is moving is routine, and a group that has just gone is no error.
+func fail(report poll.Report, what string, err error) {
+	switch {
+	case err == nil, errors.Is(err, kafka.GroupIDNotFound):
+	case errors.Is(err, kafka.NotCoordinator):
+		report.Miss(what, err.Error())
+	default:
+		report.Fail(what, err)
+	}
+}

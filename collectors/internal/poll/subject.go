@@ -1,0 +1,28 @@
+package poll
+
+import (
+	"context"
+
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+// Subject is the metrics of one part of Kafka, and the steps that fill in its fields of the snapshot. Any function may be nil.
+//
+// A subject outlives a reload: it keeps what it has learnt, and reads its settings from each round.
+type Subject struct {
+	Metrics []metric.Family
+	// Check refuses settings that the subject cannot work with.
+	Check func(config.Cluster) error
+	// Ask runs once brokers and topics are known, beside the core and every other Ask.
+	Ask Step
+	// FollowUp runs once the core has read offsets, groups and commits, after that of earlier subjects.
+	FollowUp Step
+	// Compare runs last, when the MBeans are in too. It asks nothing.
+	Compare func(*Round, *snapshot.Cluster)
+	Close   func()
+}
+
+// Step may ask the round's brokers. Steps that run side by side must write different fields.
+type Step func(context.Context, *Round, *snapshot.Cluster)
