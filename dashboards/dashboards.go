@@ -4,11 +4,9 @@
 package dashboards
 
 import (
-	"encoding/json"
 	"fmt"
 
-	"github.com/grafana/grafana-foundation-sdk/go/cog"
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/epochwatch/epochwatch/internal/config"
 )
 
 // The uids are in links and bookmarks, and name the files.
@@ -19,79 +17,58 @@ const (
 	epochsUID   = "epochwatch-epochs"
 )
 
+// subjects is in the order in which panels share a row.
+func subjects() []func(scope, boards) {
+	return []func(scope, boards){health, controller, replicas, sessions, lag, groups, epochs}
+}
+
+// The rows that every dashboard begins with.
 const (
-	tag       = "epochwatch"
-	gridWidth = 24
+	wrong = "Is anything wrong?"
+	where = "Where?"
+	since = "Since when?"
+	why   = "Why?"
 )
 
-// Files returns the JSON of every dashboard by file name, ready to import into Grafana.
-func Files() (map[string][]byte, error) {
-	files := map[string][]byte{}
-	for _, b := range []board{overview(), fetchSessions(), consumerGroups(), epochs()} {
-		text, err := b.render()
-		if err != nil {
-			return nil, fmt.Errorf("building dashboard %s: %w", b.uid, err)
-		}
-		files[b.uid+".json"] = text
+type boards struct{ overview, sessions, groups, epochs *board }
+
+func newBoards() boards {
+	all := []filter{brokerFilter(), groupFilter(), topicFilter()}
+	return boards{
+		overview: &board{
+			uid: overviewUID, title: "Overview", filters: all,
+			help: "Start here: is anything wrong with Kafka, and which dashboard explains it. Grey means unknown, never healthy.",
+		},
+		sessions: &board{
+			uid: sessionsUID, title: "Fetch sessions", filters: []filter{brokerFilter()},
+			help: "FETCH_SESSION_ID_NOT_FOUND and INVALID_FETCH_SESSION_EPOCH: on which broker, since when, and whether the session cache is the cause.",
+		},
+		groups: &board{
+			uid: groupsUID, title: "Consumer groups", filters: all,
+			help: "Stalls, lag, rebalances and session timeouts: which group, since when, and what its coordinator saw.",
+		},
+		epochs: &board{
+			uid: epochsUID, title: "Epochs", filters: all,
+			help: "Leader and controller epochs: stale brokers, fenced requests, truncated logs, recreated topics and elections.",
+		},
 	}
-	return files, nil
 }
 
-type board struct {
-	uid, title, help string
-	scope            scope
-	rows             []row
-}
-
-type row struct {
-	title string
-	lines []line
-}
-
-// line holds panels that share the grid's width equally.
-type line []panel
-
-type panel interface {
-	builder() cog.Builder[dashboard.Panel]
-}
-
-func (b board) render() ([]byte, error) {
-	//nolint:staticcheck // The classic format is the one that Grafana 10 to 13 all import.
-	d := dashboard.NewDashboardBuilder("epochwatch / "+b.title).
-		Uid(b.uid).Description(b.help).Tags([]string{tag, "kafka"}).
-		Readonly().Time("now-1h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		Variables(b.scope.variables()).
-		Link(plainLink{Title: tag, Type: dashboard.DashboardLinkTypeDashboards, Tags: []string{tag}, IncludeVars: true, KeepTime: true})
-	var id uint32
-	for _, r := range b.rows {
-		id++
-		d.WithRow(dashboard.NewRowBuilder(r.title).Id(id))
-		for _, l := range r.lines {
-			for _, p := range l {
-				id++
-				d.WithPanel(placed{p, id, uint32(gridWidth / len(l))})
-			}
-		}
-	}
-	built, err := d.Build()
+// Files returns the JSON of every dashboard by file name, ready to import into Grafana. Tiles follow the rules that the settings give.
+func Files(cfg config.Alerting) (map[string][]byte, error) {
+	b := newBoards()
+	s, err := newScope(cfg, b.overview.filters)
 	if err != nil {
 		return nil, err
 	}
-	text, err := json.MarshalIndent(built, "", "  ")
-	return append(text, '\n'), err
-}
-
-// placed gives a panel what the SDK leaves out: an id, a width and the data source.
-type placed struct {
-	panel     panel
-	id, width uint32
-}
-
-func (p placed) Build() (dashboard.Panel, error) {
-	built, err := p.panel.builder().Build()
-	if err != nil {
-		return built, err
+	for _, addPanels := range subjects() {
+		addPanels(s, b)
 	}
-	built.Id, built.GridPos.W, built.Datasource = &p.id, p.width, new(datasource())
-	return built, nil
+	files := map[string][]byte{}
+	for _, b := range []*board{b.overview, b.sessions, b.groups, b.epochs} {
+		if files[b.uid+".json"], err = b.render(); err != nil {
+			return nil, fmt.Errorf("building dashboard %s: %w", b.uid, err)
+		}
+	}
+	return files, nil
 }

@@ -42,31 +42,29 @@ func upOrDown() []state { return []state{{"down", red}, {"up", green}} }
 // tile answers "is anything wrong" with one number per cluster, where 0 is good.
 type tile struct {
 	title, help, unit string
-	value             query
+	value             reading
 	// seen has the clusters that were read in full. Elsewhere only a bad value is shown: a good one may be a blind spot.
 	seen query
-	// warn and critical are where orange and red begin. One of them may be left at 0.
-	warn, critical float64
-	states         []state
+	// states names the values 0 and 1, if they are not figures.
+	states []string
 	// details is the uid of the dashboard to go on to.
 	details string
 }
 
 func (t tile) builder() cog.Builder[dashboard.Panel] {
 	// Grafana gives a missing value the colour of the first step.
-	steps := []dashboard.Threshold{{Color: string(grey)}, {Value: new(0.0), Color: string(green)}}
-	if t.warn > 0 {
-		steps = append(steps, dashboard.Threshold{Value: &t.warn, Color: string(orange)})
-	}
-	if t.critical > 0 {
-		steps = append(steps, dashboard.Threshold{Value: &t.critical, Color: string(red)})
+	bad := t.value.rule.color()
+	steps := []dashboard.Threshold{{Color: string(grey)}, {Value: new(0.0), Color: string(green)}, {Value: &t.value.from, Color: string(bad)}}
+	var states []state
+	if t.states != nil {
+		states = []state{{t.states[0], green}, {t.states[1], bad}}
 	}
 	// NaN keeps a tile for a cluster that we cannot read, which would otherwise hide behind its green neighbours.
 	expr := fmt.Sprintf("(%s) >= %g or (%s) or NaN * max by (%s) (last_over_time(epochwatch_last_poll_timestamp_seconds{%s}[$__range]))",
-		t.value.expr, *steps[2].Value, t.value.given(t.seen).expr, clusterLabels, clusterMatchers)
-	b := stat.NewPanelBuilder().Title(t.title).Description(describe(t.help, t.value)).Unit(cmp.Or(t.unit, units.Number)).Height(4).
+		t.value.expr, t.value.from, t.value.given(t.seen).expr, clusterLabels, clusterMatchers)
+	b := stat.NewPanelBuilder().Title(t.title).Description(describe(t.help+t.value.rule.credit(), t.value.query)).Unit(cmp.Or(t.unit, units.Number)).Height(4).
 		WithTarget(target(0, expr).Instant().LegendFormat("{{job}} {{" + metric.ClusterLabel + "}}")).
-		NoValue("unknown").Mappings(append(mappings(t.states), unknownMapping())).
+		NoValue("unknown").Mappings(append(mappings(states), unknownMapping())).
 		Thresholds(thresholds(steps)).ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds)).
 		ColorMode(common.BigValueColorModeBackground).GraphMode(common.BigValueGraphModeNone).Orientation(common.VizOrientationAuto).
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"last"}))
@@ -74,6 +72,11 @@ func (t tile) builder() cog.Builder[dashboard.Panel] {
 		b.DataLinks(link("Details", t.details, "${cluster:queryparam}"))
 	}
 	return b
+}
+
+func (t tile) leadingTo(uid string) tile {
+	t.details = uid
+	return t
 }
 
 // plot is one query of a graph. Its legend names labels as {{label}}.

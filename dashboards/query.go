@@ -5,25 +5,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/collectors"
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 )
 
 // clusterLabels tell clusters apart. Every other target label, such as instance or pod, only tells replicas apart.
 const clusterLabels = "job, " + metric.ClusterLabel
 
-// scope writes the selectors of one dashboard.
+// scope writes selectors that follow the dashboards' variables.
 type scope struct {
 	filters []filter
 	metrics map[string]metric.Desc
+	rules   []alerts.Rule
 }
 
-func newScope(filters ...filter) scope {
-	s := scope{filters: filters, metrics: map[string]metric.Desc{}}
+func newScope(cfg config.Alerting, filters []filter) (s scope, err error) {
+	s = scope{filters: filters, metrics: map[string]metric.Desc{}}
 	for _, family := range collectors.Catalogue() {
 		s.metrics[family.Name] = family.Desc
 	}
-	return s
+	matchers := clusterMatchers
+	for _, f := range filters {
+		matchers += ", " + f.matcher()
+	}
+	s.rules, err = alerts.PrometheusRules(cfg, matchers)
+	return s, err
 }
 
 // query is PromQL in which replicas are already merged.
@@ -52,23 +60,20 @@ func (s scope) perMinute(name string, matchers ...string) query {
 	return s.rate(name, matchers...).apply("60 * %s")
 }
 
-// events counts over the dashboard's time range. Rounding hides the fractions that increase() extrapolates.
-func (s scope) events(name string, matchers ...string) query {
-	return s.read(name, matchers, "round(increase(%s[$__range]))", "increase(%s[$__range] @ end())")
-}
-
 func (s scope) read(name string, matchers []string, now, overRange string) query {
 	desc := s.metrics[name]
 	all := []string{clusterMatchers}
 	for _, f := range s.filters {
 		if slices.Contains(desc.Labels, f.label) {
-			all = append(all, fmt.Sprintf(`%s=~"$%s"`, f.label, f.name))
+			all = append(all, f.matcher())
 		}
 	}
 	selector := name + "{" + strings.Join(append(all, matchers...), ", ") + "}"
-	q := query{fmt.Sprintf(now, selector), fmt.Sprintf(overRange, selector), strings.ReplaceAll(desc.Needs, "`", "")}
+	q := query{fmt.Sprintf(now, selector), fmt.Sprintf(overRange, selector), s.needs(name)}
 	return q.max(desc.Labels...)
 }
+
+func (s scope) needs(name string) string { return strings.ReplaceAll(s.metrics[name].Needs, "`", "") }
 
 // collected has a series for each cluster of which the collector read everything in the last poll.
 func (s scope) collected(collector string) query {

@@ -28,6 +28,8 @@ type filter struct {
 	source string
 }
 
+func (f filter) matcher() string { return fmt.Sprintf(`%s=~"$%s"`, f.label, f.name) }
+
 func brokerFilter() filter { return filter{"broker", "Broker", broker, "kafka_broker_up"} }
 func groupFilter() filter  { return filter{"group", "Group", group, "kafka_consumergroup_members"} }
 func topicFilter() filter  { return filter{"topic", "Topic", topic, "kafka_topic_partitions"} }
@@ -36,14 +38,14 @@ func datasource() common.DataSourceRef {
 	return common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 }
 
-func (s scope) variables() []cog.Builder[dashboard.VariableModel] {
+func variables(filters []filter) []cog.Builder[dashboard.VariableModel] {
 	variables := []cog.Builder[dashboard.VariableModel]{
 		dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"),
 		labelVariable("job", "Job", "epochwatch_last_poll_timestamp_seconds", "job").AllValue(".+"),
 		// ".*" also matches a cluster that has no name, and so no label.
 		labelVariable("cluster", "Cluster", `kafka_up{job=~"$job"}`, metric.ClusterLabel).AllValue(".*"),
 	}
-	for _, f := range s.filters {
+	for _, f := range filters {
 		variables = append(variables, labelVariable(f.name, f.title, f.source+"{"+clusterMatchers+"}", f.label).AllValue(".*"))
 	}
 	return append(variables, topVariable("10", "25", "50", "100"))

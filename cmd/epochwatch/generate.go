@@ -31,7 +31,7 @@ func generate(flags *config.Flags, kind, dir string) error {
 	case alertmanagerKind:
 		files, err = alerts.AlertmanagerFiles(alerting)
 	default:
-		files, err = dashboards.Files()
+		files, err = dashboards.Files(alerting)
 	}
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package dashboards_test
+package panels
 
 import (
 	"regexp"
@@ -61,6 +61,9 @@ func labelsOf(t *testing.T, descs map[string]metric.Desc, node parser.Node) []st
 		if n.Op == parser.TOPK || n.Op == parser.BOTTOMK {
 			return have
 		}
+		if n.Without {
+			return slices.DeleteFunc(have, func(label string) bool { return slices.Contains(n.Grouping, label) })
+		}
 		return n.Grouping
 	case *parser.BinaryExpr:
 		left, right := labelsOf(t, descs, n.LHS), labelsOf(t, descs, n.RHS)
@@ -68,7 +71,12 @@ func labelsOf(t *testing.T, descs map[string]metric.Desc, node parser.Node) []st
 			return slices.Concat(left, right)
 		}
 		need(left, n.VectorMatching.MatchingLabels...)
-		need(right, n.VectorMatching.MatchingLabels...)
+		if n.VectorMatching.On {
+			need(right, n.VectorMatching.MatchingLabels...)
+		}
+		if n.Op == parser.LOR {
+			return slices.Concat(left, right)
+		}
 		return left
 	}
 	var have []string
@@ -112,16 +120,16 @@ func TestVariablesMatchTheCatalogue(t *testing.T) {
 
 func TestSelectorsFollowTheLinter(t *testing.T) {
 	descs := catalogue()
-	eachTarget(t, func(t *testing.T, b board, _ panel, q target) {
+	eachTarget(t, func(t *testing.T, b board, p panel, q target) {
 		for _, selector := range regexp.MustCompile(`\w+\{[^}]*\}`).FindAllString(q.Expr, -1) {
 			// The watchdog belongs to no job or cluster.
-			if !strings.Contains(selector, `job=~"$job", kafka_cluster=~"$cluster"`) && !strings.Contains(selector, "EpochwatchWatchdog") {
+			if !regexp.MustCompile(`job=~"\$job", ?kafka_cluster=~"\$cluster"|alertname="EpochwatchWatchdog"`).MatchString(selector) {
 				t.Errorf("%s ignores the job or the cluster", selector)
 			}
 		}
 		parser.Inspect(parse(t, b, q.Expr), func(node parser.Node, path []parser.Node) error {
 			selector, ok := node.(*parser.VectorSelector)
-			if !ok {
+			if !ok || p.followsRule() {
 				return nil
 			}
 			var under string

@@ -1,4 +1,5 @@
-package dashboards_test
+// Package panels reads the dashboards as Grafana does, and runs their queries in Prometheus's engine.
+package panels
 
 import (
 	"encoding/json"
@@ -8,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/epochwatch/epochwatch/dashboards"
+	"github.com/epochwatch/epochwatch/internal/config"
 )
 
-// The tests read the JSON as Grafana does, not the builders' values.
 type board struct {
 	UID, Title, Description string
 	Editable                bool
@@ -57,18 +58,17 @@ type target struct {
 	Datasource                datasource
 }
 
-func files(t *testing.T) map[string][]byte {
+func boards(t *testing.T) []board {
 	t.Helper()
-	files, err := dashboards.Files()
+	return boardsFor(t, config.DefaultAlerting())
+}
+
+func boardsFor(t *testing.T, cfg config.Alerting) []board {
+	t.Helper()
+	all, err := dashboards.Files(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return files
-}
-
-func boards(t *testing.T) []board {
-	t.Helper()
-	all := files(t)
 	var boards []board
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		var b board
@@ -82,6 +82,20 @@ func boards(t *testing.T) []board {
 	}
 	return boards
 }
+
+func findPanel(t *testing.T, boards []board, title string) (board, panel) {
+	t.Helper()
+	for _, b := range boards {
+		if i := slices.IndexFunc(b.Panels, func(p panel) bool { return p.Title == title }); i >= 0 {
+			return b, b.Panels[i]
+		}
+	}
+	t.Fatalf("no panel is called %q", title)
+	return board{}, panel{}
+}
+
+// followsRule reports whether the panel's formula is that of a rule, with the rule's window.
+func (p panel) followsRule() bool { return strings.Contains(p.Description, "\n\nFollows ") }
 
 // eachTarget runs check in a subtest for every query.
 func eachTarget(t *testing.T, check func(*testing.T, board, panel, target)) {
