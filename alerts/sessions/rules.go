@@ -73,8 +73,9 @@ func errorBurst() rule.Definition {
 		Threshold: 100, Unit: "errors in the window, of one kind on one broker",
 		Window: 2 * time.Minute, KeepFiringFor: 5 * time.Minute,
 		By: []string{rule.Broker, "error"},
+		// An unread counter is left out, as increase() would stretch its last samples over the window.
 		// A restart empties the cache, which costs each client one error.
-		Expr: `max by ($cluster, broker, error) (round(increase(kafka_fetch_session_errors_total[$window])) > $threshold)
+		Expr: `max by ($cluster, broker, error) (round(increase(kafka_fetch_session_errors_total[$window])) > $threshold and kafka_fetch_session_errors_total)
 			unless on ($cluster, broker) (time() - last_over_time(kafka_broker_start_time_seconds[$window]) < $window_x` + strconv.Itoa(restartGrace) + `_seconds)`,
 		Witnesses:   []rule.Witness{rule.Read(errorsTotal, rule.Broker), rule.BrokerRemoved()},
 		Summary:     "A broker answered a burst of fetches with session errors.",

@@ -676,24 +676,24 @@ groups:
           description: Broker {{ $labels.broker }} answers {{ printf "%.1f" $value }} fetches a second with {{ $labels.error }}.
           runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorSpike
           summary: A broker keeps answering fetches with session errors.
-      - record: epochwatch:KafkaFetchSessionErrorBurst:seen_aa07d715
+      - record: epochwatch:KafkaFetchSessionErrorBurst:seen_fe54af06
         expr: |2-
             max by (job, kafka_cluster, broker, error) (
-              round(increase(kafka_fetch_session_errors_total[2m])) > 100
+              round(increase(kafka_fetch_session_errors_total[2m])) > 100 and kafka_fetch_session_errors_total
             )
           unless on (job, kafka_cluster, broker)
             (time() - last_over_time(kafka_broker_start_time_seconds[2m]) < 360)
       - alert: KafkaFetchSessionErrorBurst
         expr: |2-
               max by (job, kafka_cluster, broker, error) (
-                round(increase(kafka_fetch_session_errors_total[2m])) > 100
+                round(increase(kafka_fetch_session_errors_total[2m])) > 100 and kafka_fetch_session_errors_total
               )
             unless on (job, kafka_cluster, broker)
               (time() - last_over_time(kafka_broker_start_time_seconds[2m]) < 360)
           or
             (
                     max by (job, kafka_cluster, broker, error) (
-                      last_over_time(epochwatch:KafkaFetchSessionErrorBurst:seen_aa07d715[11m])
+                      last_over_time(epochwatch:KafkaFetchSessionErrorBurst:seen_fe54af06[11m])
                     )
                   and on (job, kafka_cluster, broker, error)
                     ALERTS{alertname="KafkaFetchSessionErrorBurst"}
@@ -701,7 +701,7 @@ groups:
                   (kafka_fetch_session_errors_total)
               unless on (job, kafka_cluster, broker)
                 (
-                      last_over_time(epochwatch:KafkaFetchSessionErrorBurst:seen_aa07d715{broker!=""}[11m])
+                      last_over_time(epochwatch:KafkaFetchSessionErrorBurst:seen_fe54af06{broker!=""}[11m])
                     and on (job, kafka_cluster)
                       kafka_brokers
                   unless on (job, kafka_cluster, broker)
