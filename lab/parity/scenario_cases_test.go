@@ -93,12 +93,13 @@ func groupScenarios() []scenario {
 		commits     = `kafka_broker_group_errors_total{broker="1", request="OffsetCommit", error="UNKNOWN_MEMBER_ID"}`
 	)
 	inFault, thrice := gauge(absent(), 1), jumps(0, 1, 10, 100, 200)
+	otherwise := gauge(1, absent())
 	return []scenario{
 		{rule: stall, name: "frozen", series: series{stalled: gauge(0, 2)}, says: "Group g makes no progress on 2 partition(s) of t that have records to read."},
 		{rule: stall, name: "a slow batch", series: series{stalled: gauge(0, 2)}, lasts: 7 * time.Minute},
 
 		{
-			rule: storm, name: "seen in the group", series: series{rebalances: counter(0, 1.0/30), completed: counter(0, 1.0/30), behind: inFault, info: always(1)},
+			rule: storm, name: "seen in the group", series: series{rebalances: counter(0, 1.0/30), completed: counter(0, 1.0/30), behind: inFault, ok: otherwise, info: always(1)},
 			says: "Group g rebalances 2.0 times a minute and is not keeping up.",
 		},
 		{
@@ -106,7 +107,7 @@ func groupScenarios() []scenario {
 			says: "A storm is suspected: coordinator 1 completes 30.0 rebalances a minute, and one of its groups is falling behind.",
 		},
 		{rule: storm, name: "the group keeps up", series: series{rebalances: counter(0, 0.5), completed: counter(0, 0.5), ok: always(1), info: always(1)}},
-		{rule: storm, name: "a deploy", series: series{rebalances: counter(0, 0.5), completed: counter(0, 0.5), behind: inFault, info: always(1)}, lasts: 4 * time.Minute},
+		{rule: storm, name: "a deploy", series: series{rebalances: counter(0, 0.5), completed: counter(0, 0.5), behind: inFault, ok: otherwise, info: always(1)}, lasts: 4 * time.Minute},
 		{rule: storm, name: "another coordinator is busy", series: series{rebalances: always(0), elsewhere: counter(0, 0.5), behind: inFault, info: always(1)}},
 		{rule: storm, name: "the epoch clears the group", series: series{rebalances: always(0), epoch: always(7), completed: counter(0, 0.5), behind: inFault, info: always(1)}},
 
@@ -201,9 +202,9 @@ func epochScenarios() []scenario {
 		{rule: churn, name: "a large topic", series: series{steps: counter(0, 0.1), partitions: always(60)}},
 		{rule: churn, name: "a quick roll", series: series{steps: jumps(0, 12, 10, 130, 250), partitions: always(6)}},
 
-		{rule: dissent, name: "KRaft", series: series{epoch: jumps(5, 2, 0), itsEpoch: func(m moment) float64 { return jumps(5, 2, m.end)(m) }}, says: "Node 1 is 2 away from the cluster's controller epoch."},
+		{rule: dissent, name: "KRaft", series: series{id: always(2), epoch: jumps(5, 2, 0), itsEpoch: func(m moment) float64 { return jumps(5, 2, m.end)(m) }}, says: "Node 1 is 2 away from the cluster's controller epoch."},
 		{rule: dissent, name: "ZooKeeper", series: series{id: always(2), `kafka_broker_controller_id{broker="1"}`: gauge(2, 1)}, says: "Node 1 names another controller than the cluster does."},
-		{rule: dissent, name: "learns a little later", series: series{epoch: jumps(5, 1, 0), itsEpoch: jumps(5, 1, 120)}},
+		{rule: dissent, name: "learns a little later", series: series{id: always(2), epoch: jumps(5, 1, 0), itsEpoch: jumps(5, 1, 120)}},
 
 		{rule: recreated, name: "a new id", series: series{recreations: once}, says: "t came back with a new topic id 1 time(s) in 15m. Its old records and commits are gone."},
 		{rule: recreated, name: "an exporter restart", series: series{recreations: jumps(4, -4, 10)}},

@@ -1,0 +1,152 @@
+package stories
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// recordsASecond is what each partition receives.
+const recordsASecond = 10
+
+// kafka is a cluster that a story can break. It starts healthy: three brokers, the topic orders, and the group shop reading it.
+type kafka struct {
+	mu      sync.Mutex
+	id      string
+	born    time.Time
+	brokers map[int32]*broker
+	topics  map[string][]*partition
+	groups  map[string]*group
+
+	// cutOff refuses every connection, while the cluster works on.
+	cutOff bool
+	// loading makes every coordinator answer COORDINATOR_LOAD_IN_PROGRESS.
+	loading      bool
+	noController bool
+}
+
+type broker struct {
+	dead, metricsAway bool
+	started           time.Time
+	sessions          int
+	notFound          meter
+	evictions         meter
+}
+
+type partition struct {
+	replicas []int32
+	// offline keeps every replica from leading.
+	offline       bool
+	leader, epoch int32
+}
+
+type group struct {
+	// offsetsPartition is the partition of __consumer_offsets whose leader coordinates the group.
+	offsetsPartition int
+	members          []string
+	// stalledAt is when its commits stopped following the log, if they have.
+	stalledAt time.Time
+}
+
+// meter is a counter that grows at a rate.
+type meter struct {
+	count, perSecond float64
+	at               time.Time
+}
+
+func (m *meter) read() float64 { return m.count + m.perSecond*time.Since(m.at).Seconds() }
+
+func (m *meter) set(perSecond float64) { *m = meter{m.read(), perSecond, time.Now()} }
+
+const offsetsTopic = "__consumer_offsets"
+
+func newKafka(id string) *kafka {
+	k := &kafka{
+		id: id, born: time.Now().Add(-24 * time.Hour), brokers: map[int32]*broker{}, topics: map[string][]*partition{},
+		groups: map[string]*group{"shop": {members: []string{"shop-1"}}},
+	}
+	for _, replicas := range [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}} {
+		k.brokers[replicas[0]] = &broker{started: k.born, sessions: 3}
+		for _, topic := range []string{"orders", offsetsTopic} {
+			k.topics[topic] = append(k.topics[topic], &partition{replicas: slices.Clone(replicas), leader: replicas[0]})
+		}
+	}
+	return k
+}
+
+// change applies something that happens, and then the elections that follow from it.
+func (k *kafka) change(happen func(*kafka)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	happen(k)
+	for _, partitions := range k.topics {
+		for _, p := range partitions {
+			leader := int32(-1)
+			if inSync := k.alive(p.replicas); len(inSync) > 0 && !p.offline {
+				leader = inSync[0]
+			}
+			if leader != p.leader {
+				p.leader, p.epoch = leader, p.epoch+1
+			}
+		}
+	}
+}
+
+func (k *kafka) alive(ids []int32) []int32 {
+	return slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return k.brokers[id].dead })
+}
+
+func (k *kafka) coordinator(g *group) int32 { return k.topics[offsetsTopic][g.offsetsPartition].leader }
+
+func (k *kafka) endAt(at time.Time) int64 {
+	return max(0, at.Sub(k.born).Milliseconds()*recordsASecond/1000)
+}
+
+// commit trails the log by a second.
+func (k *kafka) commit(g *group) int64 {
+	if g.stalledAt.IsZero() {
+		return k.endAt(time.Now()) - recordsASecond
+	}
+	return k.endAt(g.stalledAt) - recordsASecond
+}
+
+// Things that happen.
+
+func stall(k *kafka)   { k.groups["shop"].stalledAt = time.Now() }
+func unstall(k *kafka) { k.groups["shop"].stalledAt = time.Time{} }
+
+func kill(id int32) func(*kafka) { return func(k *kafka) { k.brokers[id].dead = true } }
+
+func restart(id int32) func(*kafka) {
+	return func(k *kafka) { k.brokers[id] = &broker{started: time.Now(), sessions: 3} }
+}
+
+func drain(id int32) func(*kafka) {
+	return func(k *kafka) {
+		for _, partitions := range k.topics {
+			for _, p := range partitions {
+				p.replicas = slices.DeleteFunc(p.replicas, func(replica int32) bool { return replica == id })
+			}
+		}
+	}
+}
+
+// fault is something that can begin and end.
+type fault func(k *kafka, on bool)
+
+func (f fault) begin(k *kafka) { f(k, true) }
+func (f fault) end(k *kafka)   { f(k, false) }
+
+func noBrokerAnswers(k *kafka, on bool)     { k.cutOff = on }
+func coordinatorsLoad(k *kafka, on bool)    { k.loading = on }
+func controllerIsMissing(k *kafka, on bool) { k.noController = on }
+func partitionIsOffline(k *kafka, on bool)  { k.topics["orders"][2].offline = on }
+func metricsAreAway(k *kafka, on bool)      { k.brokers[1].metricsAway = on }
+
+func sessionErrors(perSecond float64) fault {
+	return func(k *kafka, on bool) {
+		if k.brokers[1].notFound.set(0); on {
+			k.brokers[1].notFound.set(perSecond)
+		}
+	}
+}
