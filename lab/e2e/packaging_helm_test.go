@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ type helmObject struct {
 	Spec     struct {
 		Replicas int
 		JobLabel string `yaml:"jobLabel"`
-		Groups   []map[string]any
+		Groups   []ruleGroup
 		Template struct {
 			Metadata helmMetadata
 			Spec     struct {
@@ -44,6 +45,15 @@ type helmObject struct {
 				}
 			}
 		}
+	}
+}
+
+type ruleGroup struct {
+	Name, Interval string
+	Rules          []struct {
+		Alert  string
+		Labels map[string]string
+		Rest   map[string]any `yaml:",inline"`
 	}
 }
 
@@ -138,10 +148,15 @@ dashboards: {enabled: true}
 		t.Errorf("got job %q from %+v", job, monitor)
 	}
 
-	var rules struct{ Groups []map[string]any }
+	var rules struct{ Groups []ruleGroup }
 	must(t, yaml.Unmarshal(try(os.ReadFile("../../deploy/prometheus/rules.yml"))(t), &rules))
+	for _, rule := range rules.Groups[0].Rules {
+		if rule.Alert != "" {
+			rule.Labels["namespace"] = "default"
+		}
+	}
 	if len(rules.Groups) == 0 || !reflect.DeepEqual(objects["PrometheusRule"][0].Spec.Groups, rules.Groups) {
-		t.Error("the PrometheusRule differs from rules.yml")
+		t.Error("the PrometheusRule differs from rules.yml in more than its namespace")
 	}
 	dashboards := 0
 	for _, configMap := range objects["ConfigMap"] {
@@ -156,6 +171,38 @@ dashboards: {enabled: true}
 	}
 	if dashboards != 4 {
 		t.Errorf("got %d dashboards, want 4", dashboards)
+	}
+}
+
+func TestPackagingHelmNamesClustersAndAlerts(t *testing.T) {
+	const am = `alertmanagers: ["http://alertmanager:9093"]`
+	for values, want := range map[string]string{
+		`{}`:                                   "--kafka.cluster=kafka/prod",
+		`extraArgs: [--kafka.cluster=]`:        "--kafka.cluster=",
+		`config: {clusters: [{servers: [a]}]}`: "name: kafka/prod",
+		am:                                     "--kafka.cluster=kafka/prod; namespace: kafka",
+		`{` + am + `, extraArgs: [--kafka.labels=namespace=a]}`:                                         "--kafka.cluster=kafka/prod",
+		`{` + am + `, config: {alerting: {labels: {namespace: a}}}}`:                                    "--kafka.cluster=kafka/prod; namespace: a",
+		`config: {clusters: [{name: a, servers: [a]}], alerting: {alertmanagers: [{url: "http://b"}]}}`: "namespace: kafka; name: a",
+	} {
+		objects := helmTemplate(t, "--namespace=kafka", "--values", tempFile(t, "values.yaml", values))
+		text := strings.Join(objects["Deployment"][0].Spec.Template.Spec.Containers[0].Args, "\n")
+		for _, configMap := range objects["ConfigMap"] {
+			text += "\n" + configMap.Data["epochwatch.yml"]
+		}
+		if got := strings.Join(regexp.MustCompile(`--kafka.cluster=.*|name(space)?: .*`).FindAllString(text, -1), "; "); got != want {
+			t.Errorf("with %s: got %q, want %q", values, got, want)
+		}
+		expectPodStarts(t, objects, nil)
+	}
+
+	dir := t.TempDir()
+	runCommand(t, "", "generate", "rules", "--out="+dir, "--config.file="+tempFile(t, "epochwatch.yml", "alerting: {keep_labels: [namespace]}"))
+	objects := helmTemplate(t, "--set=prometheusRule.enabled=true", "--set-file=prometheusRule.rules="+dir+"/rules.yml")
+	for _, rule := range objects["PrometheusRule"][0].Spec.Groups[0].Rules {
+		if rule.Labels["namespace"] != "" {
+			t.Errorf("%s keeps the namespace of its series, and the chart overwrites it", rule.Alert)
+		}
 	}
 }
 

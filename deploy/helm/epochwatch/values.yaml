@@ -11,8 +11,8 @@ replicas: 1
 # One cluster, by flags. Left out when config has clusters.
 kafka:
   servers: [kafka:9092]
-  # The kafka_cluster label. Set it when one Prometheus scrapes several releases, as they share a job.
-  cluster: ""
+  # The kafka_cluster label.
+  cluster: ""  # default: NAMESPACE/RELEASE
   # Such as "http://{host}:9404/metrics" or "jmx://{host}:9999".
   brokerMetrics: []
 

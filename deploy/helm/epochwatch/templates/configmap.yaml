@@ -1,8 +1,8 @@
-{{- if .Values.config }}
+{{- with include "epochwatch.config" . }}
 apiVersion: v1
 kind: ConfigMap
-{{ include "epochwatch.metadata" (dict "root" .) }}
+{{ include "epochwatch.metadata" (dict "root" $) }}
 data:
   epochwatch.yml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- . | nindent 4 }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- $config := include "epochwatch.config" . -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "epochwatch.metadata" (dict "root" .) }}
@@ -11,7 +12,7 @@ spec:
       labels:
         {{- merge (include "epochwatch.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge (dict "checksum/config" (sha256sum $config)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "epochwatch.serviceAccount" . }}
       # epochwatch never calls the Kubernetes API. Cloud identities bring a token of their own.
@@ -48,9 +49,9 @@ spec:
           {{- dict $field . | toYaml | nindent 10 }}
           {{- end }}
           {{- end }}
-          {{- if or .Values.config .Values.existingSecrets }}
+          {{- if or $config .Values.existingSecrets }}
           volumeMounts:
-            {{- if .Values.config }}
+            {{- if $config }}
             - name: config
               mountPath: /etc/epochwatch/config
               readOnly: true
@@ -62,7 +63,7 @@ spec:
               readOnly: true
             {{- end }}
       volumes:
-        {{- if .Values.config }}
+        {{- if $config }}
         - name: config
           configMap:
             name: {{ include "epochwatch.name" . }}
