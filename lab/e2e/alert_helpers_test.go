@@ -75,7 +75,7 @@ func (p *pager) await(t *testing.T, alertname, status string, labels ...string) 
 		return fmt.Errorf("the webhook has heard only:\n%s", p.summary())
 	})
 	n := p.heard(alertname, status, labels...)[0]
-	if want := map[string]string{"critical": "/page", "warning": "/ticket", "info": "/watchdog"}[n.Labels["severity"]]; n.Path != want {
+	if want := map[string]string{"critical": "/page", "warning": "/ticket", "none": "/watchdog"}[n.Labels["severity"]]; n.Path != want {
 		t.Errorf("%s went to %s, want %s", alertname, n.Path, want)
 	}
 	t.Logf("%s %s: %s", alertname, status, n.Annotations["description"])

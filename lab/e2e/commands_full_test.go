@@ -33,7 +33,7 @@ func runPrintedCommand(t *testing.T, c *lab.Cluster, command string) string {
 func runbookCommands(t *testing.T) []string {
 	t.Helper()
 	commands, quoted := map[string]bool{}, regexp.MustCompile("`(kafka-[a-z-]+\\.sh\\s[^`]+)`")
-	for _, file := range try(filepath.Glob("../../alerts/runbooks/*.md"))(t) {
+	for _, file := range try(filepath.Glob("../../alerts/*/*.md"))(t) {
 		for _, match := range quoted.FindAllStringSubmatch(string(try(os.ReadFile(file))(t)), -1) {
 			commands[strings.Join(strings.Fields(match[1]), " ")] = true
 		}

@@ -20,7 +20,7 @@ func TestDashboardsShowATruncation(t *testing.T) {
 
 	topic, group := uniqueName("topic"), uniqueName("group")
 	must(t, c.Truncate(t.Context(), lab.Truncation{Topic: topic, Group: group, Keep: 10, Lose: 7, Regrow: 50, BeforeLoss: func() { d.waitPolls(2) }}))
-	g.waitPanel("Logs truncated", all, onlyPanelValue(1, 2)) // increase() extrapolates.
+	g.waitPanel("Logs truncated", all, onlyPanelValue(1, 1))
 	g.waitPanel("Offsets lost to truncation", all, func(v model.Vector) bool { return onlyPanelValue(7, 7)(v) && hasPanelSeries(v, "topic", topic) })
 	g.waitPanel("Groups that read lost records", all, func(v model.Vector) bool {
 		return onlyPanelValue(7, 7)(v) && hasPanelSeries(v, "consumergroup", group)

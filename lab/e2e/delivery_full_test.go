@@ -98,8 +98,8 @@ func TestDeliveryThroughAGatewayThatWantsAToken(t *testing.T) {
 
 func TestEvaluatorCountsEachRuleOnceAPoll(t *testing.T) {
 	d := watch(t, singleNode(t), startPager(t).flags()...)
-	// EpochwatchDown is for Prometheus alone.
-	rules := float64(strings.Count(string(try(os.ReadFile("../../deploy/prometheus/rules.yml"))(t)), "- alert: ") - 1)
+	// EpochwatchDown and EpochwatchClustersUnnamed are for Prometheus alone.
+	rules := float64(strings.Count(string(try(os.ReadFile("../../deploy/prometheus/rules.yml"))(t)), "- alert: ") - 2)
 	d.waitPolls(3)
 	m := d.waitUntil("the rules to be evaluated for the last poll", func(m scraped) error {
 		return m.is(rules*m.value("epochwatch_polls_total"), "epochwatch_rule_evaluations_total")
