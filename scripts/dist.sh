@@ -39,11 +39,9 @@ deb_version() {
 # copy_docs keeps the checkout's layout, so that the links between pages hold. -L fills in the chart's links.
 copy_docs() {
 	mkdir -p "$1"
-	(cd "$root" && cp -RL LICENSE README.md docs deploy "$1")
+	(cd "$root" && cp -RL LICENSE README.md CHANGELOG.md docs deploy "$1")
 	rm -r "$1/deploy/debian"
-	mkdir -p "$1/alerts" "$1/lab/bench"
-	cp -R "$root/alerts/runbooks" "$1/alerts"
-	cp "$root/lab/bench/agent.yml" "$1/lab/bench"
+	(cd "$root" && tar -cf - alerts/*/*.md lab/bench/agent.yml) | tar -xf - -C "$1"
 }
 
 build_archive() {
