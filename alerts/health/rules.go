@@ -125,8 +125,12 @@ func watchdog() rule.Definition {
 
 func epochwatchDown() rule.Definition {
 	const (
+		// A cluster that has just been given a name is not gone: its job has a new name, and no Kafka cluster id is missing.
+		renamed = `(last_over_time(kafka_up{kafka_cluster=""}[$window])
+			and on (job) (kafka_up unless on ($cluster) kafka_up offset $window)
+			unless on ($cluster) (last_over_time(kafka_cluster_info[$window]) unless on (job, cluster_id) kafka_cluster_info))`
 		// This branch needs no job name, and notices one dead exporter among those of several clusters.
-		vanished = `(0 * group by ($cluster) (last_over_time(kafka_up[$window])) unless on ($cluster) kafka_up)`
+		vanished = `(0 * group by ($cluster) (last_over_time(kafka_up[$window])) unless on ($cluster) kafka_up unless on ($cluster) ` + renamed + `)`
 		stuck    = `min by ($cluster) (time() - epochwatch_last_poll_timestamp_seconds) > $threshold`
 		// This one covers an exporter that never started, or has been dead for longer than the window.
 		unscraped = `(max by ($cluster) (up{job=$job}) == 0 unless on (job) last_over_time(kafka_up[$window]))`

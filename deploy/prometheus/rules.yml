@@ -490,9 +490,17 @@ groups:
       - alert: EpochwatchDown
         expr: |2-
                 (
-                    0 * group by (job, kafka_cluster) (last_over_time(kafka_up[1h]))
+                      0 * group by (job, kafka_cluster) (last_over_time(kafka_up[1h]))
+                    unless on (job, kafka_cluster)
+                      kafka_up
                   unless on (job, kafka_cluster)
-                    kafka_up
+                    (
+                          last_over_time(kafka_up{kafka_cluster=""}[1h])
+                        and on (job)
+                          (kafka_up unless on (job, kafka_cluster) kafka_up offset 1h)
+                      unless on (job, kafka_cluster)
+                        (last_over_time(kafka_cluster_info[1h]) unless on (job, cluster_id) kafka_cluster_info)
+                    )
                 )
               or
                 min by (job, kafka_cluster) (time() - epochwatch_last_poll_timestamp_seconds) > 600

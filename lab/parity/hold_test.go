@@ -12,11 +12,11 @@ import (
 	"github.com/epochwatch/epochwatch/lab/ruletest"
 )
 
-// timeline is when a scenario's alert began, fired and first ended, from the start of its fault.
-type timeline struct{ began, fired, ended time.Duration }
+// alertTimes is when a scenario's alert began, fired and first ended, from the start of its fault.
+type alertTimes struct{ began, fired, ended time.Duration }
 
 // play runs a scenario whose fault does not end. For the blind time no broker answers, or else epochwatch is away.
-func (s scenario) play(rule alerts.Rule, evaluate evaluator, blindFrom, blindFor, end time.Duration) (got timeline) {
+func (s scenario) play(rule alerts.Rule, evaluate evaluator, blindFrom, blindFor, end time.Duration) (got alertTimes) {
 	all := background()
 	maps.Copy(all, s.series)
 	for at := -min(7*rule.Window, 36*time.Minute) - time.Minute; at <= end; at += cmp.Or(s.every, 30*time.Second) {

@@ -101,6 +101,19 @@ func TestClustersThatShareAJob(t *testing.T) {
 		s.pass(10 * minute)
 		s.expect(sent{unreachable, 2 * minute, never})
 	})
+	tell(t, "one is given a name", func(s *story) {
+		s.watchHealthy()
+		s.reload("name: first")
+		s.pass(10 * minute)
+		s.expect()
+	})
+	tell(t, "an unnamed one loses its epochwatch as a named one appears", func(s *story) {
+		s.watchHealthy()
+		s.daemon.stop()
+		join(s, "second", "name: second")
+		s.pass(10 * minute)
+		s.expectFromPrometheus(sent{"critical EpochwatchDown", 5 * minute, never})
+	})
 	tell(t, "replicas of one", func(s *story) {
 		s.watchHealthy()
 		join(s, "first", "")
