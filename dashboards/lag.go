@@ -46,7 +46,8 @@ func lag(s scope, b boards) {
 	})
 }
 
-// proven leaves out the clusters with a commit that has not been watched long enough to tell whether it is stalled.
+// proven leaves out the clusters with a commit of which nobody can tell yet whether it is stalled.
 func proven(s scope, read query) query {
-	return read.with("(%s) unless on ("+clusterLabels+") %s", s.gauge("kafka_consumergroup_standing_seconds", `reason="unproven"`))
+	unknown := s.gauge("kafka_consumergroup_current_offset_sum").with("(%s unless %s)", s.gauge("kafka_consumergroup_stalled_partitions"))
+	return read.with("(%s) unless on ("+clusterLabels+") %s", unknown)
 }

@@ -36,7 +36,7 @@ const (
 func healthy(d metric.Desc, labels string) string {
 	switch {
 	case strings.HasSuffix(d.Name, "_truncated_offsets"), d.Name == "epochwatch_limit_dropped", d.Name == "ALERTS",
-		strings.Contains(labels, "stalled"), strings.Contains(labels, "unproven"), strings.Contains(labels, "Rebalance"):
+		strings.Contains(labels, "stalled"), strings.Contains(labels, "Rebalance"):
 		return ""
 	case strings.HasSuffix(d.Name, "_up"), strings.HasSuffix(d.Name, "_success"), strings.HasSuffix(d.Name, "_elected"), strings.HasSuffix(d.Name, "_slots"):
 		return "1x10"
@@ -58,7 +58,7 @@ func (f fixture) labelSets(names []string) []string {
 	values := map[string][]string{
 		"broker": {"1", "2"}, "collector": {"groups", "lag", "epochs", "controller"},
 		"error":   {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "UNKNOWN_MEMBER_ID"},
-		"request": {"Heartbeat"}, "reason": {"session_timeout", "unproven"}, "status": {"ok", "stalled"}, "state": {"Stable", "PreparingRebalance"},
+		"request": {"Heartbeat"}, "reason": {"session_timeout"}, "status": {"ok", "stalled"}, "state": {"Stable", "PreparingRebalance"},
 		"alertname": {"KafkaUnreachable"}, "alertstate": {"firing"},
 	}[names[0]]
 	if unbounded(names[0]) {

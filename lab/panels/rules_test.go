@@ -76,10 +76,7 @@ func TestTilesFollowTheSettings(t *testing.T) {
 
 func TestAnUnprovenStallIsUnknown(t *testing.T) {
 	e := fixture{[]string{named}, 1, func(d metric.Desc, labels string) string {
-		switch {
-		case strings.Contains(labels, "unproven"):
-			return "30x10"
-		case d.Name == "kafka_consumergroup_stalled_partitions":
+		if d.Name == "kafka_consumergroup_stalled_partitions" {
 			return ""
 		}
 		return healthy(d, labels)
