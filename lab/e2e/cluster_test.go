@@ -57,6 +57,7 @@ func TestPartitionsAndBrokersMatchWhatWasDone(t *testing.T) {
 	for _, n := range c.Brokers() {
 		m.expect(1, "kafka_broker_info", "id", brokerLabel(n.ID), "address", n.Addr)
 	}
+	m.expect(1, "kafka_cluster_info", "cluster_id", try(groupAdmin(t, c).BrokerMetadata(ctx))(t).Cluster)
 	for partition, oldest := range []float64{6, 0} {
 		labels := []string{"topic", topic, "partition", strconv.Itoa(partition)}
 		m.expect(oldest, "kafka_topic_partition_oldest_offset", labels...)

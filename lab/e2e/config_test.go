@@ -146,7 +146,8 @@ func TestConfigReservesEveryMetricLabel(t *testing.T) {
 	}
 	for _, desc := range descs {
 		for _, label := range desc.Labels {
-			if !slices.Contains(config.ReservedLabels(), label) {
+			// Operators may set cluster_id themselves, and kafka_cluster_info then gives way.
+			if !slices.Contains(config.ReservedLabels(), label) && label != "cluster_id" {
 				t.Errorf("%s has the label %s, which config.ReservedLabels lacks", desc.Name, label)
 			}
 		}

@@ -61,6 +61,7 @@ func TestDeliveryToSeveralAlertmanagersOneBehindTLSAndAPassword(t *testing.T) {
 	m.expect(0, "epochwatch_alertmanager_errors_total", "alertmanager", open.URL)
 	m.expect(0, "epochwatch_alertmanager_up", "alertmanager", guardedURL)
 	m.expect(0, "epochwatch_alertmanager_alerts_sent_total", "alertmanager", guardedURL)
+	awaitVerdict(t, d, "AlertmanagerFailing", "delivery_failing")
 
 	authtest.Write(t, passwordFile, rightPassword+"\n")
 	awaitSpike(t, guardedHook, "firing")
@@ -89,8 +90,12 @@ func TestDeliveryThroughAGatewayThatWantsAToken(t *testing.T) {
 
 	spike := sustainSessionErrors(t, c)
 	d.waitLog("Cannot deliver alerts", "401")
+	if f := awaitVerdict(t, d, "EpochwatchDeliveryFailing", "delivery_failing"); f.Severity != "critical" || !strings.Contains(f.Evidence[0], "401") {
+		t.Errorf("got %+v, want a critical finding that gives the status", f)
+	}
 	authtest.Write(t, tokenFile, rightPassword+"\n")
 	awaitSpike(t, hook, "firing")
+	d.waitAbsent("epochwatch_alerts", "alertname", "EpochwatchDeliveryFailing")
 	must(t, spike.Stop())
 	awaitSpike(t, hook, "resolved")
 	expectNoSecret(t, d)

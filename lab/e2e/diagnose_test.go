@@ -85,6 +85,7 @@ func TestDiagnoseFetchSessionVerdicts(t *testing.T) {
 		d := watch(t, c)
 		d.waitValue(groups*members, "kafka_consumergroup_members")
 		d.waitValue(groups, "kafka_consumergroup_state", "state", "Stable")
+		d.waitValue(groups*members, "kafka_fetch_session_demand", "broker", "1")
 		sessions := try(broker.FillSessionCache(t.Context(), "orders"))(t)
 		needed := fmt.Sprintf("%s=%d ", cacheSlotsSetting, groups*members*3/2)
 

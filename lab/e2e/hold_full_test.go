@@ -40,14 +40,17 @@ func TestAStallPageOutlivesItsCoordinatorAndEpochwatch(t *testing.T) {
 	p.await(t, stalled, "firing", "consumergroup", group)
 	stuckAt := toolRows(t, c, "consumer-groups", group)[0]["CURRENT-OFFSET"]
 
+	d.waitValue(1, "epochwatch_groups_complete")
 	coordinator.Kill()
+	d.waitValue(0, "epochwatch_groups_complete")
 	awaitQuery(blind)
 	awaitQuery(seen)
+	d.waitValue(1, "epochwatch_groups_complete")
 
 	d.Kill()
 	awaitQuery(blind)
 	d = watch(t, c, flags...)
-	d.waitPolls(1).expectAbsent("kafka_consumergroup_stalled_partitions")
+	d.waitAtLeast(1, "kafka_consumergroup_standing_seconds", "reason", "unproven").expectAbsent("kafka_consumergroup_stalled_partitions")
 	awaitQuery(seen)
 	d.waitPolls(8) // time for a second page, had the wait begun again
 

@@ -51,6 +51,11 @@ func (s lagScene) waitStatus(status string) scraped {
 	return s.d.waitUntil("status "+status, func(m scraped) error { return hasGroupStatus(m, s.group, status) })
 }
 
+func (s lagScene) waitStanding(reason string) {
+	s.t.Helper()
+	s.d.waitAtLeast(stallSeconds, "kafka_consumergroup_standing_seconds", "consumergroup", s.group, "reason", reason)
+}
+
 func hasGroupStatus(m scraped, group, status string) error {
 	series := m.series("kafka_consumergroup_status", "consumergroup", group)
 	if len(series) != 1 || string(series[0].Metric["status"]) != status || series[0].Value != 1 {
@@ -130,6 +135,7 @@ func (s lagScene) stop() {
 	s.holds(s.isOK) // Nobody reads, but there is nothing to read.
 	s.produce(10)
 	s.waitStatus("stopped")
+	s.waitStanding("unassigned")
 	s.commit(20)
 	s.waitStatus("ok")
 }
@@ -153,6 +159,7 @@ func (s lagScene) waitOnTransaction() {
 	transaction := try(s.c.OpenTransaction(s.t.Context(), s.topic, 0, 5))(s.t)
 	s.waitValue(5, "kafka_consumergroup_lag_sum")
 	s.holds(s.isOK)
+	s.waitStanding("open_transaction")
 	must(s.t, transaction.Commit(s.t.Context()))
 	s.waitValue(0, "kafka_consumergroup_lag_sum")
 }
