@@ -37,6 +37,23 @@ func BenchmarkEvaluate(b *testing.B) {
 	}
 }
 
+// BenchmarkEvaluateIdleGroups has a note on every group, as a cluster with many batch jobs does.
+func BenchmarkEvaluateIdleGroups(b *testing.B) {
+	cluster := largeCluster(1000)
+	for _, group := range cluster.Groups {
+		for i := range group.Topics {
+			t := &group.Topics[i]
+			t.Standstill, t.StandingSeconds = snapshot.Unassigned, 200
+			t.Commits = []snapshot.Commit{{Progress: snapshot.Abandoned, Standstill: snapshot.Unassigned}}
+		}
+	}
+	e := NewEvaluator(must(Rules(config.DefaultAlerting())), series.New(collectors.Catalogue()), config.Cluster{Name: "prod"}, nil, quiet())
+	for b.Loop() {
+		cluster.Time = cluster.Time.Add(15 * time.Second)
+		e.Evaluate(b.Context(), cluster)
+	}
+}
+
 func liveHeap() float64 {
 	var stats runtime.MemStats
 	runtime.GC()

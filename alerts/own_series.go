@@ -9,7 +9,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-// ownSeries gives the rules what a Prometheus would have besides the cluster's metrics: the alerts themselves,
+// ownSeries gives the rules what a Prometheus would have besides the cluster's metrics: the alerts, without the notes,
 // the recorded faults, and the state of delivery. The Emit functions run within Evaluate.
 func (e *Evaluator) ownSeries() []metric.Family {
 	var subjectLabels []string
@@ -26,6 +26,9 @@ func (e *Evaluator) ownSeries() []metric.Family {
 		return metric.Family{Desc: desc, Emit: func(_ *snapshot.Cluster, out *metric.Emitter) {
 			var values []string
 			for _, r := range e.rules {
+				if r.IsNote() {
+					continue
+				}
 				for a := range r.alerts.All() {
 					values = append(values[:0], r.Name, string(stateOf(a)))
 					for _, label := range subjectLabels {

@@ -113,7 +113,7 @@ func TestOverrides(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"KafkaFetchSessionErrorBurst": `max by (job, kafka_cluster, env, broker, error) (round(increase(` +
-			`kafka_fetch_session_errors_total{env="prod",error="INVALID_FETCH_SESSION_EPOCH"}[1m30s])) > 0) ` +
+			`kafka_fetch_session_errors_total{env="prod",error="INVALID_FETCH_SESSION_EPOCH"}[1m30s])) > 0 and kafka_fetch_session_errors_total{env="prod",error="INVALID_FETCH_SESSION_EPOCH"}) ` +
 			`unless on (job, kafka_cluster, env, broker) (time() - last_over_time(kafka_broker_start_time_seconds{env="prod"}[1m30s]) < 270)`,
 		"KafkaPartitionsOffline": `max by (job, kafka_cluster, env, topic) (kafka_topic_offline_partitions{env="prod",topic!~"test-.*"} > 0)`,
 	} {

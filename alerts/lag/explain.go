@@ -44,6 +44,9 @@ func explainStandstill(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) ap
 	s, kind := gravestStandstill(g, fault)
 	f := whyStill(e, g, s)
 	f.Summary = fmt.Sprintf("Group %s has not advanced on %s for %s", words.Name(g.ID), words.Count(len(s.partitions), "partition"), words.Span(e.Time.Sub(s.since)))
+	for _, p := range s.partitions {
+		f.Affected.Topics = append(f.Affected.Topics, p.topic.Name)
+	}
 	if kind == snapshot.Unproven && s.progress != snapshot.HeldByTransaction && len(g.Members) > 0 {
 		f.Confidence = api.Low
 		f.Verdict = "Not proven: a group that commits rarely looks the same. If it is a stall, this fits. " + f.Verdict

@@ -57,11 +57,11 @@ func Subject() rule.Subject {
 		Across: topics, Explain: ofGroup(explainLoss),
 	}, {
 		Name: "CommitsStandingStill", Scope: rule.Note, Threshold: rule.NoticeableStill,
-		By: perTopic,
-		Expr: `max by ($cluster, consumergroup, topic) (
+		By: []string{rule.Group},
+		Expr: `max by ($cluster, consumergroup) (
 				kafka_consumergroup_standing_seconds{reason!="unproven"} or kafka_consumergroup_standing_seconds{reason="unproven"} >= $threshold
 			)` + rule.UnlessAlert(rule.Group, stalled, lagHigh),
-		Across: topics, Explain: ofGroup(explainStandstill), Rank: liveFirst,
+		Explain: ofGroup(explainStandstill), Rank: liveFirst,
 	}, {
 		Name: "CommitsRewound", Scope: rule.Note,
 		By:      []string{rule.Group},

@@ -27,12 +27,12 @@ func (p stillPartition) leader() int32 { return p.topic.Partitions[p.number].Lea
 
 func (p stillPartition) String() string { return fmt.Sprintf("%s-%d", p.topic.Name, p.number) }
 
-// stillCommits gathers the wanted commits on the fault's topics.
+// stillCommits gathers the wanted commits on the fault's topics, or on all if it names none.
 func stillCommits(g *snapshot.Group, fault rule.Fault, wanted func(*snapshot.Commit) bool) (s standstill) {
 	topics := fault.Topics()
 	for i := range g.Topics {
 		t := &g.Topics[i]
-		if _, named := slices.BinarySearch(topics, t.Topic.Name); !named {
+		if _, named := slices.BinarySearch(topics, t.Topic.Name); !named && fault.Label(rule.Topic) != "" {
 			continue
 		}
 		for p := range t.Commits {

@@ -149,13 +149,15 @@ func cacheFullNote() rule.Definition {
 		// This is all that the protocol alone can say of a cache.
 		overbooked = `kafka_fetch_session_demand > kafka_fetch_session_slots
 			unless on ($cluster, broker) (kafka_broker_metrics_up == 1 or kafka_fetch_session_probes_total)`
+		// The findings on this error describe the cache too.
+		notFound = `{error="` + notFoundError + `"}`
 	)
 	return rule.Definition{
-		Name: "FetchSessionCacheFull", Scope: rule.Note, Threshold: 0.95,
+		Name: "FetchSessionCacheFull", Scope: rule.Note, Threshold: 0.95, Window: 2 * time.Minute,
 		By:    []string{rule.Broker},
 		Value: `kafka_fetch_sessions / (kafka_fetch_session_slots > 0)`,
 		Expr: `max by ($cluster, broker) (` + full + ` or ` + overbooked + `)` + rule.UnlessAlert(rule.Broker, thrashing, refused) +
-			` unless on ($cluster, broker) ALERTS{error="` + notFoundError + `"}`,
+			` unless on ($cluster, broker) (ALERTS` + notFound + ` or increase(` + errorsTotal + notFound + `[$window]) > 0)`,
 		Explain: explainFull,
 	}
 }

@@ -30,14 +30,10 @@ func metrics() []metric.Family {
 		}),
 	}, {
 		Desc: metric.Desc{
-			Name: "kafka_consumergroup_standing_seconds", Kind: metric.Gauge, Labels: []string{"consumergroup", "topic", "reason"},
-			Help: "Time for which a commit has stood behind records without counting as stalled: unproven, unassigned or open_transaction. Only where one has.",
+			Name: "kafka_consumergroup_standing_seconds", Kind: metric.Gauge, Labels: []string{"consumergroup", "reason"},
+			Help: "Longest time for which one of the group's commits has stood behind records without counting as stalled: unproven, unassigned or open_transaction. Only where one has.",
 		},
-		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
-			if t.Standstill != snapshot.NoStandstill && t.StandingSeconds > 0 {
-				e.Add(t.StandingSeconds, group, t.Topic.Name, t.Standstill.String())
-			}
-		}),
+		Emit: emit.EachGroup(emitStanding),
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_max_lag_seconds", Kind: metric.Gauge, Labels: perTopic,
@@ -88,6 +84,19 @@ func metrics() []metric.Family {
 		},
 		Emit: eachCommit(func(c *snapshot.Commit) opt.Value[int64] { return opt.Of(c.Offset) }),
 	}}
+}
+
+func emitStanding(e *metric.Emitter, g *snapshot.Group) {
+	var longest [snapshot.OpenTransaction + 1]float64
+	for i := range g.Topics {
+		t := &g.Topics[i]
+		longest[t.Standstill] = max(longest[t.Standstill], t.StandingSeconds)
+	}
+	for reason := snapshot.Unproven; reason <= snapshot.OpenTransaction; reason++ {
+		if longest[reason] > 0 {
+			e.Add(longest[reason], g.ID, reason.String())
+		}
+	}
 }
 
 func eachCommit(value func(*snapshot.Commit) opt.Value[int64]) emit.Func {
