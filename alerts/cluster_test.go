@@ -50,7 +50,7 @@ func TestEpochs(t *testing.T) {
 		{"a burst of epoch errors", brief, func(s *scene) { s.count(wrongEpochs, 50, brief, 14*time.Second) }, "", nil},
 		{"churn", long, func(s *scene) { elections(s, 10) }, "warning? KafkaLeaderEpochChurn undetermined", nil},
 		{"a roll's elections", long, func(s *scene) { elections(s, 9) }, "", nil},
-		{"no controller", brief, func(s *scene) { s.Controller = snapshot.Controller{Elected: opt.Of(false), MissingSince: s.Since} }, "critical? KafkaControllerMissing no_controller", nil},
+		{"no controller", brief, func(s *scene) { s.Controller = snapshot.Controller{Elected: opt.Of(false)} }, "critical? KafkaControllerMissing no_controller", nil},
 		{"a controller that we may not ask about", brief, func(s *scene) { s.Controller = snapshot.Controller{} }, "", nil},
 		{"flapping", long, func(s *scene) { changes(s, 4) }, "critical KafkaControllerFlapping unstable_controller", []string{"4 times"}},
 		{"three changes", long, func(s *scene) { changes(s, 3) }, "", nil},
@@ -76,9 +76,9 @@ func TestCluster(t *testing.T) {
 		{"a restart in progress", long, func(s *scene) {
 			s.offline()
 			s.Topics[0].Partitions[1].InSync = 2
-			s.until(brief, func(c *snapshot.Cluster) { c.Topics[0].Partitions = nil })
+			s.until(brief, func(c *snapshot.Cluster) { c.Topics[0].Partitions, c.Broker(1).Up = nil, true })
 			b := s.Broker(1)
-			b.Up, b.Listed, b.DownSince, b.Problem, b.MBeans = false, false, s.ago(brief), "connection refused", nil
+			b.Up, b.Listed, b.Problem, b.MBeans = false, false, "connection refused", nil
 		}, "critical? KafkaPartitionsOffline no_leader; warning? KafkaBrokerDown broker_down; warning? KafkaUnderReplicated broker_down", nil},
 		{"a failing source", brief, func(s *scene) {
 			s.Sources[0].Problems = []snapshot.Gap{{What: "Groups", Why: "not authorized", Fix: "Grant Describe"}}

@@ -111,7 +111,7 @@ func (s *scene) probe(refusedOfTen int64) {
 // group adds a caught-up group with a member on each host, all assigned partition 0, which broker 1 leads.
 func (s *scene) group(id string, coordinator int32, hosts ...string) *snapshot.Group {
 	g := snapshot.Group{
-		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK, StatusSince: s.Since,
+		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK,
 		Topics: []snapshot.GroupTopic{{Topic: &s.Topics[0], Lag: opt.Of[int64](0), OffsetSum: opt.Of[int64](1500), Commits: []snapshot.Commit{{Offset: 500}, {Offset: 500}, {Offset: 500}}}},
 	}
 	for i, host := range hosts {
@@ -159,7 +159,7 @@ func (s *scene) poll(at time.Time, number int64) *snapshot.Cluster {
 			b.MBeans = new(*b.MBeans)
 			b.MBeans.Errors, b.MBeans.Requests, b.MBeans.Rebalances = map[mbeans.RequestError]float64{}, map[string]float64{"Heartbeat": 0}, map[string]float64{"classic": 0}
 		}
-		if b.Up = b.Up || b.DownSince.After(at); b.StaleSince.After(at) {
+		if b.StaleSince.After(at) {
 			b.StalePartitions.V = 0
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/collectors/internal/topology"
@@ -20,10 +19,10 @@ type tracker struct {
 	zooKeeperServers []string
 	zooKeeper        *zooKeeper // nil without --zookeeper.server
 	// informant is the broker that last reached the quorum.
-	informant    int32
-	id, epoch    opt.Value[int32]
-	changes      int64
-	missingSince time.Time
+	informant int32
+	id, epoch opt.Value[int32]
+	changes   int64
+	missing   bool
 }
 
 // Subject returns a collector that has seen nothing yet.
@@ -93,13 +92,13 @@ func (t *tracker) follow(round *poll.Round, c *snapshot.Controller) {
 	}
 	switch {
 	case elected:
-		t.missingSince = time.Time{}
+		t.missing = false
 		t.noteChange(round, c)
-	case t.missingSince.IsZero():
-		t.missingSince = round.Start
+	case !t.missing:
+		t.missing = true
 		round.Event(snapshot.Event{Kind: snapshot.ControllerLost, Evidence: "No reachable broker finds a controller."})
 	}
-	c.MissingSince, c.Changes = t.missingSince, opt.Of(t.changes)
+	c.Changes = opt.Of(t.changes)
 }
 
 func (t *tracker) noteChange(round *poll.Round, c *snapshot.Controller) {

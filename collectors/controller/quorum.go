@@ -19,7 +19,7 @@ var errNotFound = errors.New("the broker finds no controller")
 
 // readQuorum asks one broker and, only if that fails, all of them: one broker may be cut off while the quorum is well.
 func (t *tracker) readQuorum(ctx context.Context, report poll.Report) snapshot.Controller {
-	if t.missingSince.IsZero() {
+	if !t.missing {
 		first := cmp.Or(report.Broker(t.informant), report.Brokers[0])
 		firstCtx, cancel := poll.Share(ctx, 0.25)
 		c, err := describeQuorum(firstCtx, first.Forwarding)

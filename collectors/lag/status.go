@@ -15,12 +15,10 @@ import (
 
 // groupHistory is one group's past.
 type groupHistory struct {
-	topics      []topicHistory // by name
-	rewinds     map[place]rewind
-	trend       trend
-	status      snapshot.Status
-	statusSince time.Time
-	measured    int
+	topics   []topicHistory // by name
+	rewinds  map[place]rewind
+	trend    trend
+	measured int
 }
 
 type place struct {
@@ -53,10 +51,7 @@ func (t *Tracker) judge(round *poll.Round, c *snapshot.Cluster, now time.Time) {
 			t.groups[g.ID] = h
 		}
 		t.measureGroup(round, g, h, now.UnixMilli())
-		if g.Status = h.verdict(g, now.UnixMilli(), round.Config.StallAfter.Milliseconds()); g.Status != h.status {
-			h.status, h.statusSince = g.Status, now
-		}
-		g.StatusSince = h.statusSince
+		g.Status = h.verdict(g, now.UnixMilli(), round.Config.StallAfter.Milliseconds())
 		if !round.Config.ShowAllOffsets {
 			hideUnassigned(g)
 		}

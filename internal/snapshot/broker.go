@@ -17,8 +17,6 @@ type Broker struct {
 	// Up is true when the broker answered; otherwise Problem says why not.
 	Up      bool
 	Problem string
-	// DownSince is the first of the consecutive polls that it has failed.
-	DownSince time.Time
 	// Listed is false once the cluster has dropped the broker from its metadata.
 	Listed bool
 
@@ -79,10 +77,8 @@ type Controller struct {
 	Mode Mode
 	// Elected is unknown when we may not ask, and false only when no reachable broker finds a controller.
 	Elected opt.Value[bool]
-	// MissingSince is the first of the consecutive polls with Elected false.
-	MissingSince time.Time
-	ID           opt.Value[int32]
-	Epoch        opt.Value[int32]
+	ID      opt.Value[int32]
+	Epoch   opt.Value[int32]
 	// Changes counts the polls that found a new controller epoch or, without one, a new controller.
 	Changes          opt.Value[int64]
 	Voters           []Voter

@@ -59,9 +59,8 @@ type Group struct {
 	RebalancesExact bool
 	Departures      Departures
 
-	Status      Status
-	StatusSince time.Time
-	Topics      []GroupTopic // those with a commit, by name
+	Status Status
+	Topics []GroupTopic // those with a commit, by name
 }
 
 // Lag is the group's lag in offsets. It is unknown without commits, or when that of any topic is.

@@ -22,9 +22,7 @@ type Topic struct {
 	Name string
 	ID   TopicID
 	// Index is the topic's place in Cluster.Topics, by which a poll keeps its own notes on it.
-	Index int
-	// IDSince is the first poll that saw this id.
-	IDSince    time.Time
+	Index      int
 	Partitions []Partition // indexed by partition number
 
 	// The counters are unknown when the epochs collector is off.

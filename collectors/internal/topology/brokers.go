@@ -36,7 +36,7 @@ type node struct {
 	poll.Broker
 	lastKnown time.Time // last listed or answering
 	reached   bool      // ever, at this address
-	downSince time.Time
+	down      bool      // reported as such, and not back since
 	// cutOff marks a node that has kept answering since the cluster dropped it.
 	cutOff bool
 	staleness
@@ -144,11 +144,11 @@ func (t *Tracker) learn(informants []*node, now time.Time) []*node {
 				continue
 			}
 			n := t.newNode(listed.NodeID, address)
-			n.lastKnown, n.err, n.downSince = now, kafka.ErrNoAnswer, t.unlisted[n.ID]
+			n.lastKnown, n.err, n.down = now, kafka.ErrNoAnswer, t.unlisted[n.ID]
 			delete(t.unlisted, n.ID)
 			if old != nil {
 				old.close()
-				n.Listed, n.downSince = old.Listed, old.downSince
+				n.Listed, n.down = old.Listed, old.down
 			}
 			t.nodes[n.ID] = n
 			added = append(added, n)

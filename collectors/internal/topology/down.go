@@ -29,8 +29,8 @@ func (t *Tracker) settle(report poll.Report, believed *view) {
 			n.lastKnown = report.Start
 		}
 		switch {
-		case up && !n.downSince.IsZero():
-			n.downSince = time.Time{}
+		case up && n.down:
+			n.down = false
 			report.Event(snapshot.Event{Kind: snapshot.BrokerBack, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d answers again.", n.ID)})
 		case up:
 		case believed != nil && n.removed(believed, report.Start):
@@ -52,14 +52,14 @@ const unlistedProblem = "the cluster does not list it, but replica lists name it
 
 // followUnlisted keeps the brokers that only replica lists name.
 func (t *Tracker) followUnlisted(report poll.Report, believed *view) {
-	maps.DeleteFunc(t.unlisted, func(id int32, _ time.Time) bool { return !believed.missingReplicas[id] })
+	maps.DeleteFunc(t.unlisted, func(id int32, _ bool) bool { return !believed.missingReplicas[id] })
 	for _, id := range slices.Sorted(maps.Keys(believed.missingReplicas)) {
 		if t.nodes[id] != nil {
 			continue
 		}
 		report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("broker %d", id), Why: unlistedProblem})
-		if t.unlisted[id].IsZero() {
-			t.unlisted[id] = report.Start
+		if !t.unlisted[id] {
+			t.unlisted[id] = true
 			report.Event(snapshot.Event{Kind: snapshot.BrokerDown, Broker: id, Evidence: fmt.Sprintf("Broker %d is away: %s.", id, unlistedProblem)})
 		}
 	}
@@ -75,8 +75,8 @@ func (n *node) reportDown(report poll.Report) {
 	} else {
 		report.Note(slog.LevelWarn, gap)
 	}
-	if n.downSince.IsZero() {
-		n.downSince = report.Start
+	if !n.down {
+		n.down = true
 		report.Event(snapshot.Event{Kind: snapshot.BrokerDown, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d does not answer: %s.", n.ID, gap.Why)})
 	}
 }

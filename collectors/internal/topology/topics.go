@@ -16,7 +16,6 @@ const rememberDeletedFor = time.Hour
 // topicHistory is the history of one topic name.
 type topicHistory struct {
 	id, formerID snapshot.TopicID
-	idSince      time.Time
 	lastSeen     time.Time
 	// epochs holds the highest epoch seen for each partition.
 	epochs       []int32
@@ -32,12 +31,11 @@ func (all topicHistories) follow(round *poll.Round, topics []snapshot.Topic, cou
 		topic := &topics[i]
 		l := all[topic.Name]
 		if l == nil {
-			l = &topicHistory{id: topic.ID, idSince: round.Start}
+			l = &topicHistory{id: topic.ID}
 			all[topic.Name] = l
 		}
 		l.lastSeen = round.Start
 		l.followID(round, topic)
-		topic.IDSince = l.idSince
 		if !count {
 			continue
 		}
@@ -67,7 +65,7 @@ func (l *topicHistory) followID(round *poll.Round, topic *snapshot.Topic) {
 			Evidence: fmt.Sprintf("The id of topic %s changed from %s to %s.", topic.Name, l.id, topic.ID),
 		})
 	}
-	l.formerID, l.id, l.idSince, l.epochs = l.id, topic.ID, round.Start, nil
+	l.formerID, l.id, l.epochs = l.id, topic.ID, nil
 }
 
 func (l *topicHistory) followEpochs(round *poll.Round, topic *snapshot.Topic) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -25,8 +24,8 @@ type Tracker struct {
 
 	seeds []*node
 	nodes map[int32]*node
-	// unlisted holds the brokers without a known address, each with the first poll that missed it.
-	unlisted  map[int32]time.Time
+	// unlisted holds the brokers without a known address.
+	unlisted  map[int32]bool
 	clusterID string
 	// redirected is true from a change of the bootstrap servers until they have answered.
 	redirected bool
@@ -49,7 +48,7 @@ type Result struct {
 
 // New returns a tracker that has not dialled yet.
 func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
-	t := &Tracker{servers: cfg.Servers, nodes: map[int32]*node{}, unlisted: map[int32]time.Time{}, topics: topicHistories{}}
+	t := &Tracker{servers: cfg.Servers, nodes: map[int32]*node{}, unlisted: map[int32]bool{}, topics: topicHistories{}}
 	t.Reconfigure(dialer, cfg)
 	return t
 }
@@ -113,8 +112,8 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 			report.Brokers = append(report.Brokers, &n.Broker)
 		}
 	}
-	for id, since := range t.unlisted {
-		c.Brokers = append(c.Brokers, snapshot.Broker{ID: id, Problem: unlistedProblem, DownSince: since})
+	for id := range t.unlisted {
+		c.Brokers = append(c.Brokers, snapshot.Broker{ID: id, Problem: unlistedProblem})
 	}
 	slices.SortFunc(c.Brokers, func(a, b snapshot.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	return result
@@ -133,7 +132,7 @@ func (t *Tracker) identify(id *string) (other bool) {
 }
 
 func (t *Tracker) describe(n *node, trusted bool) snapshot.Broker {
-	b := snapshot.Broker{ID: n.ID, Address: n.Conn.Address(), Up: n.greeting != nil, DownSince: n.downSince, Listed: n.Listed && trusted}
+	b := snapshot.Broker{ID: n.ID, Address: n.Conn.Address(), Up: n.greeting != nil, Listed: n.Listed && trusted}
 	if !b.Up {
 		b.Problem = n.problem()
 		n.staleness = staleness{}
