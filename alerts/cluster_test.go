@@ -138,7 +138,7 @@ func TestFindingsFollowTheAlertSettings(t *testing.T) {
 			for n := range partitions {
 				g.Topics[0].Commits[n] = g.Topics[0].Commits[0]
 			}
-			s.alerting.Rules = map[string]config.RuleOverride{groupStalled: {Threshold: new(2.0)}}
+			s.alerting.Rules = map[string]config.RuleOverride{groupStalled: {Threshold: &config.Threshold{Value: 2}}}
 		}
 	}
 	runVerdicts(t, []verdictCase{
@@ -150,10 +150,10 @@ func TestFindingsFollowTheAlertSettings(t *testing.T) {
 			s.always(invalidEpoch, 3)
 			s.alerting.Selector = `error!~"INVALID.*"`
 		}, "", nil},
-		{"threshold", brief, spikeWith(config.RuleOverride{Threshold: new(5.0)}), "info FetchSessionErrors harmless", nil},
+		{"threshold", brief, spikeWith(config.RuleOverride{Threshold: &config.Threshold{Value: 5}}), "info FetchSessionErrors harmless", nil},
 		{"severity", brief, spikeWith(config.RuleOverride{Severity: "info"}), "info? " + errorSpike + " client_bug", []string{"Cluster:prod"}},
-		{"disabled", brief, spikeWith(config.RuleOverride{Disabled: true}), "", nil},
-		{"disabled, with another rule tripped", long, spikeWith(config.RuleOverride{Disabled: true}), "warning " + errorBurst + " client_bug", nil},
+		{"disabled", brief, spikeWith(config.RuleOverride{Disabled: new(true)}), "", nil},
+		{"disabled, with another rule tripped", long, spikeWith(config.RuleOverride{Disabled: new(true)}), "warning " + errorBurst + " client_bug", nil},
 		{"another broker selected", brief, spikeWith(config.RuleOverride{Selector: `broker="2"`}), "", nil},
 		{"another cluster selected", brief, spikeWith(config.RuleOverride{Selector: `kafka_cluster!="prod"`}), "", nil},
 		{"a topic left out", brief, func(s *scene) { s.offline(); s.alerting.Selector = `{topic!~"ord.*"}` }, "", nil},

@@ -28,9 +28,10 @@ type Evaluator struct {
 	// published lets scrapes read without waiting for an evaluation.
 	published atomic.Pointer[Outcome]
 
-	mu      sync.Mutex
-	rules   []*runningRule
-	tunings map[string]rule.Tuning
+	mu    sync.Mutex
+	rules []*runningRule
+	// tunings holds the settings of every rule, by team and then by name.
+	tunings map[string]map[string]rule.Tuning
 	cluster config.Cluster
 	// target holds the job and the cluster's labels.
 	target labels.Labels
@@ -53,16 +54,17 @@ func (e *Evaluator) Reload(rules []Rule, cluster config.Cluster) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	former, sent := e.rules, e.firing()
-	e.rules, e.tunings, e.cluster, e.target = nil, map[string]rule.Tuning{}, cluster, targetLabels(rules, cluster)
+	e.rules, e.tunings, e.cluster, e.target = nil, tuningsByTeam(rules), cluster, targetLabels(rules, cluster)
 	var expressions []string
 	for _, r := range rules {
-		e.tunings[r.Name] = r.tuning()
 		if !r.BuiltIn() {
 			continue
 		}
 		running := newRunningRule(r)
-		if i := slices.IndexFunc(former, func(old *runningRule) bool { return old.Name == r.Name }); i >= 0 {
-			running.takeOver(former[i], e.target)
+		for _, old := range former {
+			if old.Name == r.Name {
+				running.takeOver(old, e.target)
+			}
 		}
 		e.rules, expressions = append(e.rules, running), append(expressions, r.Fault, r.Unread, r.Flapping)
 	}
@@ -84,16 +86,21 @@ func (r *Rule) tuning() rule.Tuning {
 	return rule.Tuning{Threshold: r.Threshold, Window: r.Window, Formula: r.Formula}
 }
 
-// takeOver keeps the alerts of a rule's former self, under the labels that the cluster has now.
-func (r *runningRule) takeOver(former *runningRule, target labels.Labels) {
-	r.alerts, r.explained = former.alerts, former.explained
-	r.alerts.Relabel(func(old labels.Labels) labels.Labels {
-		builder := labels.NewBuilder(old).Del(former.params.ClusterLabels...)
-		for _, name := range r.params.ClusterLabels {
-			builder.Set(name, target.Get(name))
+func tuningsByTeam(rules []Rule) map[string]map[string]rule.Tuning {
+	byTeam := map[string]map[string]rule.Tuning{"": {}}
+	for i := range rules {
+		if rules[i].Team == "" {
+			byTeam[""][rules[i].Name] = rules[i].tuning()
 		}
-		return builder.Labels()
-	})
+	}
+	for i := range rules {
+		r := &rules[i]
+		if byTeam[r.Team] == nil {
+			byTeam[r.Team] = maps.Clone(byTeam[""])
+		}
+		byTeam[r.Team][r.Name] = r.tuning()
+	}
+	return byTeam
 }
 
 // Close resolves whatever fires, for a cluster that is no longer watched. It is not meant for a shutdown.

@@ -38,7 +38,7 @@ type explanation struct {
 
 // explain gives every alert a finding. Nothing here decides whether something is wrong.
 func (e *Evaluator) explain(c *snapshot.Cluster) api.Report {
-	evidence := &rule.Evidence{Cluster: c, Config: e.cluster, Rules: e.tunings, History: e.history}
+	evidence := &rule.Evidence{Cluster: c, Config: e.cluster, Rules: e.tunings[""], History: e.history}
 	for _, d := range e.sender.destinations() {
 		if d.Failure != "" {
 			evidence.Refusals = append(evidence.Refusals, words.Sentence(d.name+": "+d.Failure))
@@ -47,6 +47,7 @@ func (e *Evaluator) explain(c *snapshot.Cluster) api.Report {
 	report := api.Report{NotSeen: e.unseen(evidence)}
 	for _, r := range e.rules {
 		if r.Explain != nil {
+			evidence.Rules = e.tunings[r.Team]
 			report.Findings = append(report.Findings, r.findings(evidence, e.sample != nil)...)
 		}
 	}
@@ -183,7 +184,7 @@ func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, samp
 		began = draft.Since
 	}
 	draft.Name, draft.Severity, draft.State, draft.Value, draft.Runbook = r.Name, r.Severity, f.state, f.worst.Value, r.RunbookURL
-	draft.Cluster, draft.Since = e.Name, f.since.UTC().Truncate(time.Millisecond)
+	draft.Cluster, draft.Team, draft.Since = e.Name, r.Team, f.since.UTC().Truncate(time.Millisecond)
 	switch {
 	case f.state == api.Firing:
 	case e.FromStart(began):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 //go:embed alertmanager.yml.tmpl
@@ -30,7 +31,7 @@ func inhibitions() (all []inhibition) {
 	return all
 }
 
-// AlertmanagerFiles returns alertmanager.yml, with routes by severity, grouping and inhibition.
+// AlertmanagerFiles returns alertmanager.yml, with routes by team and severity, grouping and inhibition.
 func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 	if _, err := Rules(cfg); err != nil {
 		return nil, err
@@ -43,12 +44,14 @@ func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 	err = page.Execute(&out, struct {
 		config.Routing
 		GroupWait, GroupInterval model.Duration
-		Cluster                  string
+		Cluster, GroupBy         string
 		Inhibitions              []inhibition
+		Teams                    []config.Team
 	}{
 		Routing:   cfg.Routing,
 		GroupWait: model.Duration(cfg.Routing.GroupWait), GroupInterval: model.Duration(cfg.Routing.GroupInterval),
-		Cluster: strings.Join(clusterLabelNames(cfg), ", "), Inhibitions: inhibitions(),
+		GroupBy: strings.Join(words.Distinct(append(clusterLabelNames(cfg), config.TeamLabel)), ", "),
+		Cluster: strings.Join(clusterLabelNames(cfg), ", "), Inhibitions: inhibitions(), Teams: cfg.Teams,
 	})
 	return map[string][]byte{"alertmanager.yml": out.Bytes()}, err
 }

@@ -15,12 +15,15 @@ import (
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-// Rule is a definition with the configuration applied.
+// Rule is a definition with the configuration applied. One about groups or topics is followed by a rule of the same name for each team.
 type Rule struct {
 	rule.Definition
 	rule.PromQL
+	// Team is empty for the rule that covers whatever no team matches.
+	Team string
 	// Disabled rules are listed too: explanations and dashboards still need their settings.
 	Disabled bool
 	// Labels are added to each alert. They include the severity.
@@ -61,7 +64,7 @@ func PrometheusRules(cfg config.Alerting, matchers string) ([]Rule, error) {
 
 func resolve(cfg config.Alerting, params rule.Params) ([]Rule, error) {
 	if err := cfg.Validate(); err != nil {
-		return nil, errors.Join(err, checkNames(cfg))
+		return nil, cfg.Locate(errors.Join(err, checkNames(cfg)))
 	}
 	problems := []error{checkNames(cfg)}
 	if _, err := rule.ParseSelector(cfg.PrometheusSelector); err != nil {
@@ -78,61 +81,70 @@ func resolve(cfg config.Alerting, params rule.Params) ([]Rule, error) {
 	for _, d := range definitions() {
 		r := Rule{Definition: d, params: params}
 		if r.IsNote() {
+			r.Severity = api.Info
+		} else {
+			r.RunbookURL = strings.TrimRight(cfg.RunbookURL, "/") + "/" + r.Name
+			if err := r.override(cfg.Labels, cfg.Rules[d.Name]); err != nil {
+				problems = append(problems, fmt.Errorf("alerting.rules.%s.%w", d.Name, err))
+			}
+		}
+		split, err := r.splitByTeam(cfg.Teams)
+		problems = append(problems, err)
+		for _, r := range split {
 			r.inherit(rules)
-		} else if err = r.configure(cfg); err != nil {
-			problems = append(problems, fmt.Errorf("alerting.rules.%s.%w", d.Name, err))
-			continue
+			if r.PromQL, err = r.Expand(r.params, r.own); err != nil {
+				problems = append(problems, fmt.Errorf("alerting.rules.%s %w", d.Name, err))
+			}
+			rules = append(rules, r)
 		}
-		if r.PromQL, err = r.Expand(r.params, r.own); err != nil {
-			problems = append(problems, fmt.Errorf("alerting.rules.%s: %w", d.Name, err))
-		}
-		rules = append(rules, r)
 	}
 	if err := errors.Join(problems...); err != nil {
-		return nil, err
+		return nil, cfg.Locate(err)
 	}
 	return rules, nil
 }
 
-func (r *Rule) configure(cfg config.Alerting) (err error) {
-	o := cfg.Rules[r.Name]
-	if o.Threshold != nil && r.Unit == "" {
+// override applies one layer of settings: the labels of all its rules, and then what it says of this one.
+func (r *Rule) override(extra map[string]string, o config.RuleOverride) error {
+	switch {
+	case o.Threshold != nil && r.Unit == "":
 		return errors.New("threshold does not apply to this rule; use `for` to make it slower")
-	}
-	if o.Window != nil && r.Window == 0 {
+	case o.Threshold != nil && o.Threshold.Duration && !strings.HasPrefix(r.Unit, "seconds"):
+		return fmt.Errorf("threshold is a duration, but this rule counts %s; give a number", r.Unit)
+	case o.Window != nil && r.Window == 0:
 		return errors.New("window does not apply to this rule, which reads the latest poll; use `for`")
+	case o.Threshold != nil:
+		r.Threshold = o.Threshold.Value
 	}
-	if r.own, err = parseSelector(o.Selector, cfg.Job); err != nil {
+	own, err := parseSelector(o.Selector, r.params.Job)
+	if err != nil {
 		return err
 	}
-	for _, m := range r.own {
+	for _, m := range own {
 		if !r.Reads(r.params, m.Name) {
 			return fmt.Errorf("selector matches on %s, which none of this rule's metrics has", m.Name)
 		}
 	}
-	r.Disabled, r.Severity = o.Disabled, cmp.Or(api.Severity(o.Severity), r.Severity)
-	r.Threshold, r.Window = *cmp.Or(o.Threshold, &r.Threshold), *cmp.Or(o.Window, &r.Window)
-	r.For, r.KeepFiringFor = *cmp.Or(o.For, &r.For), *cmp.Or(o.KeepFiringFor, &r.KeepFiringFor)
-	r.RunbookURL = strings.TrimRight(cfg.RunbookURL, "/") + "/" + r.Name
-	r.Labels = map[string]string{"severity": string(r.Severity)}
-	maps.Copy(r.Labels, cfg.Labels)
-	maps.Copy(r.Labels, o.Labels)
+	r.own = slices.Concat(r.own, own)
+	r.Disabled, r.Severity = *cmp.Or(o.Disabled, &r.Disabled), cmp.Or(api.Severity(o.Severity), r.Severity)
+	r.Window, r.For, r.KeepFiringFor = *cmp.Or(o.Window, &r.Window), *cmp.Or(o.For, &r.For), *cmp.Or(o.KeepFiringFor, &r.KeepFiringFor)
+	former := r.Labels
+	r.Labels = map[string]string{}
+	for _, layer := range []map[string]string{former, extra, o.Labels, {"severity": string(r.Severity)}} {
+		maps.Copy(r.Labels, layer)
+	}
 	r.params.Replaced = slices.Collect(maps.Keys(r.Labels))
 	return nil
 }
 
 // inherit gives a note the settings of the alerts that it lies below.
 func (r *Rule) inherit(earlier []Rule) {
-	r.Severity = api.Info
-	for i := range earlier {
-		above := &earlier[i]
-		position := slices.Index(r.Below, above.Name)
+	for position, name := range r.Below {
+		above := &earlier[slices.IndexFunc(earlier, func(other Rule) bool { return other.Name == name && other.Team == r.Team })]
 		if position == 0 {
 			r.Threshold, r.Window = above.Threshold, above.Window
 		}
-		if position >= 0 {
-			r.Disabled, r.own = r.Disabled || above.Disabled, slices.Concat(r.own, above.own)
-		}
+		r.Disabled, r.own = r.Disabled || above.Disabled, slices.Concat(r.own, above.own)
 	}
 }
 
@@ -152,10 +164,16 @@ func parseSelector(text, job string) ([]*labels.Matcher, error) {
 
 func checkNames(cfg config.Alerting) error {
 	var problems []error
-	for _, name := range slices.Sorted(maps.Keys(cfg.Rules)) {
-		if like := nearest(name); like != name {
-			problems = append(problems, fmt.Errorf("alerting.rules has %q, which is not an alert; did you mean %s?", name, like))
+	check := func(key string, overrides map[string]config.RuleOverride) {
+		for _, name := range slices.Sorted(maps.Keys(overrides)) {
+			if like := nearest(name); like != name {
+				problems = append(problems, fmt.Errorf("%s.%s is not an alert; did you mean %s?", key, words.Inert(strings.ReplaceAll(name, " ", "")), like))
+			}
 		}
+	}
+	check("alerting.rules", cfg.Rules)
+	for i, team := range cfg.Teams {
+		check(teamRulesKey(i), team.Rules)
 	}
 	return errors.Join(problems...)
 }

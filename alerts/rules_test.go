@@ -96,9 +96,9 @@ func TestOverrides(t *testing.T) {
 	cfg.KeepLabels = []string{"env"}
 	cfg.Selector = `{topic!~"test-.*", env="prod"}`
 	cfg.Rules = map[string]config.RuleOverride{
-		"KafkaBrokerDown": {Disabled: true},
+		"KafkaBrokerDown": {Disabled: new(true)},
 		"KafkaFetchSessionErrorBurst": {
-			Threshold: new(0.0), Window: new(90 * time.Second), For: new(time.Hour), KeepFiringFor: new(time.Duration(0)),
+			Threshold: &config.Threshold{Value: 0}, Window: new(90 * time.Second), For: new(time.Hour), KeepFiringFor: new(time.Duration(0)),
 			Severity: "info", Labels: map[string]string{"team": "platform"}, Selector: `error="INVALID_FETCH_SESSION_EPOCH"`,
 		},
 	}
@@ -129,9 +129,9 @@ func TestMistakesNameTheirKeyAndFix(t *testing.T) {
 	}
 	for want, mistake := range map[string]func(*config.Alerting){
 		"did you mean KafkaFetchSessionErrorSpike?":                       override("FetchSessionErrorsSpike", config.RuleOverride{}),
-		`has "MemberDepartures", which is not an alert`:                   override("MemberDepartures", config.RuleOverride{}),
-		"did you mean KafkaBrokerDown?":                                   override("kafkabrokerdown", config.RuleOverride{Disabled: true}),
-		"alerting.rules.KafkaBrokerDown.threshold does not apply":         override("KafkaBrokerDown", config.RuleOverride{Threshold: new(1.0)}),
+		"alerting.rules.MemberDepartures is not an alert":                 override("MemberDepartures", config.RuleOverride{}),
+		"did you mean KafkaBrokerDown?":                                   override("kafkabrokerdown", config.RuleOverride{Disabled: new(true)}),
+		"alerting.rules.KafkaBrokerDown.threshold does not apply":         override("KafkaBrokerDown", config.RuleOverride{Threshold: &config.Threshold{Value: 1}}),
 		"alerting.rules.KafkaBrokerDown.window does not apply":            override("KafkaBrokerDown", config.RuleOverride{Window: new(time.Minute)}),
 		"alerting.rules.KafkaBrokerDown.selector matches on topic, which": override("KafkaBrokerDown", config.RuleOverride{Selector: `topic="a"`}),
 		"alerting.selector is not a list of label matchers":               func(a *config.Alerting) { a.Selector = `topic=~"("` },

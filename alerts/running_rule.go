@@ -3,6 +3,7 @@ package alerts
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"text/template"
 	"time"
@@ -37,7 +38,24 @@ func newRunningRule(r Rule) *runningRule {
 	const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
 	// A template that does not parse leaves description nil, and its text is shown as it is.
 	description, _ := template.New(r.Name).Option("missingkey=zero").Funcs(functions).Parse(variables + r.FillWindow(r.Description))
-	return &runningRule{Rule: r, description: description}
+	return &runningRule{Rule: r, description: description, explained: map[string]explanation{}}
+}
+
+// takeOver keeps the alerts of a former rule that this one covers, under the labels that the cluster has now.
+func (r *runningRule) takeOver(former *runningRule, target labels.Labels) {
+	maps.Copy(r.explained, former.explained)
+	for a := range former.alerts.All() {
+		if !r.covers(a.Labels) {
+			continue
+		}
+		builder := labels.NewBuilder(a.Labels).Del(former.params.ClusterLabels...)
+		for _, name := range r.params.ClusterLabels {
+			builder.Set(name, target.Get(name))
+		}
+		kept := *a
+		kept.Labels = builder.Labels()
+		r.alerts.Adopt(kept)
+	}
 }
 
 // evaluate does what the rule's entries in the rule file do, and returns the alerts that it resolved.

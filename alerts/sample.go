@@ -13,17 +13,17 @@ import (
 // sample is a look at a cluster that is too short for most windows and waits.
 type sample struct {
 	duration time.Duration
-	// windows holds the rate rules' own windows, by name.
-	windows map[string]time.Duration
+	// windows holds the rate rules' own windows.
+	windows map[*runningRule]time.Duration
 }
 
 // NewSampler returns an evaluator that will see the cluster for about the given time, and sends nothing.
 func NewSampler(rules []Rule, cluster config.Cluster, duration time.Duration) *Evaluator {
 	e := NewEvaluator(rules, series.New(collectors.Catalogue()), cluster, nil, slog.New(slog.DiscardHandler))
-	e.sample = &sample{duration: duration, windows: map[string]time.Duration{}}
+	e.sample = &sample{duration: duration, windows: map[*runningRule]time.Duration{}}
 	for _, r := range e.rules {
 		if r.Rate {
-			e.sample.windows[r.Name] = r.Window
+			e.sample.windows[r] = r.Window
 		}
 	}
 	return e
@@ -37,11 +37,9 @@ func (e *Evaluator) fitWindows(c *snapshot.Cluster) {
 		span = max(span, c.Time.Sub(e.now))
 	}
 	span = span.Truncate(time.Millisecond) + 2*time.Millisecond // a range leaves out its start
-	for _, r := range e.rules {
-		if window, isRate := e.sample.windows[r.Name]; isRate {
-			r.Window = min(window, span)
-			r.PromQL, _ = r.Expand(r.params, r.own) // it parsed with another window
-			e.tunings[r.Name] = r.tuning()
-		}
+	for r, window := range e.sample.windows {
+		r.Window = min(window, span)
+		r.PromQL, _ = r.Expand(r.params, r.own) // it parsed with another window
+		e.tunings[r.Team][r.Name] = r.tuning()
 	}
 }

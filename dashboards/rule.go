@@ -14,18 +14,41 @@ import (
 // rule is an alert rule as a panel shows it.
 type rule struct {
 	*alerts.Rule
+	// teams holds the rules of the same name that teams have.
+	teams []alerts.Rule
 	scope scope
 }
 
 func (s scope) rule(name string) rule {
-	return rule{&s.rules[slices.IndexFunc(s.rules, func(r alerts.Rule) bool { return r.Name == name })], s}
+	named := slices.DeleteFunc(slices.Clone(s.rules), func(r alerts.Rule) bool { return r.Name != name })
+	return rule{&named[0], named[1:], s}
 }
 
-// value is the figure that the rule's threshold applies to.
-func (r rule) value() query { return r.query(r.Formula) }
+// value is the figure that the rule's threshold applies to. A team with other settings is left out, or it would get the wrong colour.
+func (r rule) value() query {
+	expr := r.Formula
+	for i := range r.teams {
+		if team := &r.teams[i]; r.sameSettings(team) {
+			expr = "(" + expr + " or " + team.Formula + ")"
+		}
+	}
+	return r.query(expr)
+}
 
-// faults has a series for each alert that the rule would start.
-func (r rule) faults() query { return r.query(r.Fault) }
+func (r rule) sameSettings(team *alerts.Rule) bool {
+	return team.Threshold == r.Threshold && team.Window == r.Window && team.Disabled == r.Disabled
+}
+
+// faults has a series for each alert that the rule would start, for any team.
+func (r rule) faults() query {
+	expr := r.Fault
+	for i := range r.teams {
+		if team := &r.teams[i]; r.Disabled || !team.Disabled {
+			expr += " or " + team.Fault
+		}
+	}
+	return r.query(expr)
+}
 
 // query needs what its first metric needs.
 func (r rule) query(expr string) query {
@@ -86,6 +109,9 @@ func (r rule) credit() string {
 	}
 	if r.For > 0 {
 		text += "; for " + words.Span(r.For)
+	}
+	if slices.ContainsFunc(r.teams, func(team alerts.Rule) bool { return !r.sameSettings(&team) }) {
+		text += ". Some teams have settings of their own: a count follows those, and a worst value leaves those teams out"
 	}
 	return text + "."
 }

@@ -96,7 +96,8 @@ func logTruncated() rule.Definition {
 		By:        []string{rule.Topic, rule.Grounds},
 		Value:     `kafka_topic_truncated_offsets`,
 		Witnesses: []rule.Witness{rule.TopicsRead()},
-		Expr:      measured + ` or (` + remembered + `) or ` + rule.Suspected(unclean),
+		Expr:      measured + ` or (` + remembered + `)`,
+		Suspect:   unclean,
 		Summary:   "A log lost records that consumers could already read.",
 		Description: `{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} ` +
 			`unclean leader election(s) in $window.` +

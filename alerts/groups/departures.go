@@ -69,7 +69,7 @@ type comparison struct {
 }
 
 func clusterWide(e *rule.Evidence) *comparison {
-	return rule.Once(e, "departures", func() *comparison { return newComparison(e) })
+	return rule.Once(e, fmt.Sprint("departures in ", e.Rules[timeouts].Window), func() *comparison { return newComparison(e) })
 }
 
 func newComparison(e *rule.Evidence) *comparison {

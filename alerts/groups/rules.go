@@ -65,7 +65,8 @@ func rebalanceStorm() rule.Definition {
 		Window: 5 * time.Minute, For: 10 * time.Minute, KeepFiringFor: time.Minute,
 		By:        []string{rule.Group, rule.Broker, rule.Grounds},
 		Value:     rebalancesAMinute,
-		Expr:      `(` + confirmed + `) or ` + rule.Suspected(coordinators),
+		Expr:      confirmed,
+		Suspect:   coordinators,
 		Witnesses: []rule.Witness{group, rule.Deleted("kafka_consumergroup_info", rule.Group), coordinator, rule.BrokerRemoved()},
 		Summary:   "A consumer group keeps rebalancing and is losing ground.",
 		Description: `{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes ` +
@@ -99,7 +100,7 @@ func sessionTimeouts() rule.Definition {
 		Value:  `round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[$window]))`,
 		Fallback: `max by ($cluster, broker) (round(sum without (request) (
 			increase(` + errorsTotal + `{` + onHeartbeats + `, ` + unknownMember + `}[$window]))))`,
-		Expr: `max by ($cluster, consumergroup) ($value > $threshold) or ` + rule.Suspected(coordinators),
+		Expr: `max by ($cluster, consumergroup) ($value > $threshold)`, Suspect: coordinators,
 		Witnesses: []rule.Witness{
 			rule.Read(`kafka_consumergroup_member_departures_total{reason="session_timeout"}`, rule.Group), rule.Deleted("kafka_consumergroup_info", rule.Group),
 			rule.Read(errorsTotal+`{`+unknownMember+`}`, rule.Broker), rule.BrokerRemoved(),

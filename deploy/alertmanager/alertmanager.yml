@@ -3,8 +3,8 @@
 # file, or add pagerduty_configs, slack_configs or email_configs below.
 route:
   receiver: ticket
-  # One notification lists every broker, group or topic that an alert affects in one cluster.
-  group_by: [alertname, job, kafka_cluster]
+  # One notification lists every broker, group or topic that an alert affects in one cluster, for one team.
+  group_by: [alertname, job, kafka_cluster, team]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 24h

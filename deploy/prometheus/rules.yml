@@ -152,15 +152,17 @@ groups:
           description: Node {{ $labels.broker }} {{ if $value }}is {{ printf "%.0f" $value }} away from the cluster's controller epoch{{ else }}names another controller than the cluster does{{ end }}.
           runbook_url: http://localhost:9308/runbooks/KafkaControllerEpochMismatch
           summary: A node disagrees with the cluster about the controller.
-      - record: epochwatch:KafkaLogTruncated:seen_ded6d60c
+      - record: epochwatch:KafkaLogTruncated:seen_876b5c0d
         expr: |2-
-              max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
-            or
-              (
-                  0 * max by (job, kafka_cluster, topic) (increase(kafka_topic_truncations_total[1h]) > 0)
-                unless on (job, kafka_cluster, topic)
-                  kafka_topic_truncated_offsets
-              )
+            (
+                max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
+              or
+                (
+                    0 * max by (job, kafka_cluster, topic) (increase(kafka_topic_truncations_total[1h]) > 0)
+                  unless on (job, kafka_cluster, topic)
+                    kafka_topic_truncated_offsets
+                )
+            )
           or
             label_replace(
                 max by (job, kafka_cluster) (round(increase(kafka_unclean_elections_total[1h])) > 0)
@@ -173,13 +175,15 @@ groups:
             )
       - alert: KafkaLogTruncated
         expr: |2-
-                max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
-              or
-                (
-                    0 * max by (job, kafka_cluster, topic) (increase(kafka_topic_truncations_total[1h]) > 0)
-                  unless on (job, kafka_cluster, topic)
-                    kafka_topic_truncated_offsets
-                )
+              (
+                  max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
+                or
+                  (
+                      0 * max by (job, kafka_cluster, topic) (increase(kafka_topic_truncations_total[1h]) > 0)
+                    unless on (job, kafka_cluster, topic)
+                      kafka_topic_truncated_offsets
+                  )
+              )
             or
               label_replace(
                   max by (job, kafka_cluster) (round(increase(kafka_unclean_elections_total[1h])) > 0)
@@ -193,7 +197,7 @@ groups:
           or
             (
                   max by (job, kafka_cluster, topic, evidence) (
-                    last_over_time(epochwatch:KafkaLogTruncated:seen_ded6d60c[11m])
+                    last_over_time(epochwatch:KafkaLogTruncated:seen_876b5c0d[11m])
                   )
                 and on (job, kafka_cluster, topic, evidence)
                   ALERTS{alertname="KafkaLogTruncated"}
@@ -991,10 +995,12 @@ groups:
           description: '{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes {{ printf "%.1f" $value }} rebalances a minute, and one of its groups is falling behind.{{ else }}Group {{ $labels.consumergroup }} rebalances {{ printf "%.1f" $value }} times a minute and is not keeping up.{{ end }}'
           runbook_url: http://localhost:9308/runbooks/KafkaRebalanceStorm
           summary: A consumer group keeps rebalancing and is losing ground.
-      - record: epochwatch:KafkaConsumerSessionTimeouts:seen_7921b27e
+      - record: epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3
         expr: |2-
-            max by (job, kafka_cluster, consumergroup) (
-              round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m])) > 2
+            (
+              max by (job, kafka_cluster, consumergroup) (
+                round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m])) > 2
+              )
             )
           or
             label_replace(
@@ -1030,8 +1036,10 @@ groups:
             )
       - alert: KafkaConsumerSessionTimeouts
         expr: |2-
-              max by (job, kafka_cluster, consumergroup) (
-                round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m])) > 2
+              (
+                max by (job, kafka_cluster, consumergroup) (
+                  round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[10m])) > 2
+                )
               )
             or
               label_replace(
@@ -1068,7 +1076,7 @@ groups:
           or
             (
                         max by (job, kafka_cluster, consumergroup, broker, evidence) (
-                          last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_7921b27e[11m])
+                          last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3[11m])
                         )
                       and on (job, kafka_cluster, consumergroup, broker, evidence)
                         ALERTS{alertname="KafkaConsumerSessionTimeouts"}
@@ -1076,7 +1084,7 @@ groups:
                       (kafka_consumergroup_member_departures_total{reason="session_timeout"})
                   unless on (job, kafka_cluster, consumergroup)
                     (
-                          last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_7921b27e{consumergroup!=""}[11m])
+                          last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3{consumergroup!=""}[11m])
                         and on (job, kafka_cluster)
                           epochwatch_groups_complete == 1
                       unless on (job, kafka_cluster, consumergroup)
@@ -1086,7 +1094,7 @@ groups:
                   (kafka_broker_group_errors_total{error="UNKNOWN_MEMBER_ID"})
               unless on (job, kafka_cluster, broker)
                 (
-                      last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_7921b27e{broker!=""}[11m])
+                      last_over_time(epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3{broker!=""}[11m])
                     and on (job, kafka_cluster)
                       kafka_brokers
                   unless on (job, kafka_cluster, broker)

@@ -26,6 +26,7 @@ type Finding struct {
 	State    State    `json:"state"`
 	Value    float64  `json:"value"`
 	Cluster  string   `json:"cluster,omitempty"`
+	Team     string   `json:"team,omitempty"`
 	// Summary says in one line what is happening, and to whom.
 	Summary  string   `json:"summary"`
 	Affected Affected `json:"affected"`

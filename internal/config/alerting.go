@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/url"
 	"regexp"
 	"slices"
@@ -30,6 +29,7 @@ type Alerting struct {
 	PrometheusSelector string `yaml:"prometheus_selector"`
 	// Rules holds overrides by alert name.
 	Rules map[string]RuleOverride `yaml:"rules"`
+	Teams []Team                  `yaml:"teams"`
 
 	// EvaluationInterval goes into the Prometheus rule file. The built-in evaluator runs after each poll.
 	EvaluationInterval time.Duration `yaml:"evaluation_interval"`
@@ -39,6 +39,9 @@ type Alerting struct {
 	SendTimeout time.Duration `yaml:"send_timeout"`
 
 	Routing Routing `yaml:"routing"`
+
+	// written says where each setting stands in the file. It may be nil.
+	written *report
 }
 
 // Alertmanager is one destination of alerts.
@@ -53,8 +56,8 @@ type Alertmanager struct {
 
 // RuleOverride changes one rule. A nil or empty field keeps the rule's default.
 type RuleOverride struct {
-	Disabled      bool              `yaml:"disabled"`
-	Threshold     *float64          `yaml:"threshold"`
+	Disabled      *bool             `yaml:"disabled"`
+	Threshold     *Threshold        `yaml:"threshold"`
 	Window        *time.Duration    `yaml:"window"`
 	For           *time.Duration    `yaml:"for"`
 	KeepFiringFor *time.Duration    `yaml:"keep_firing_for"`
@@ -63,10 +66,33 @@ type RuleOverride struct {
 	Selector      string            `yaml:"selector"`
 }
 
+// Threshold is a number, or a duration in seconds.
+type Threshold struct {
+	Value    float64
+	Duration bool
+}
+
+// UnmarshalText reads 300 or 5m.
+func (t *Threshold) UnmarshalText(text []byte) error {
+	if number, err := parseFloat(string(text)); err == nil {
+		*t = Threshold{Value: number}
+	} else if nanos, err := parseDuration(string(text)); err == nil {
+		*t = Threshold{time.Duration(nanos).Seconds(), true}
+	} else {
+		return fmt.Errorf("%q is not a number or a duration: write it like 5, 0.5 or 6h", text)
+	}
+	return nil
+}
+
+// Webhooks are where the generated Alertmanager configuration sends pages and tickets.
+type Webhooks struct {
+	PageWebhook   string `yaml:"page_webhook"`
+	TicketWebhook string `yaml:"ticket_webhook"`
+}
+
 // Routing fills in the generated Alertmanager configuration. A receiver without a webhook notifies nobody.
 type Routing struct {
-	PageWebhook     string        `yaml:"page_webhook"`
-	TicketWebhook   string        `yaml:"ticket_webhook"`
+	Webhooks        `yaml:",inline"`
 	WatchdogWebhook string        `yaml:"watchdog_webhook"`
 	GroupWait       time.Duration `yaml:"group_wait"`
 	GroupInterval   time.Duration `yaml:"group_interval"`
@@ -105,6 +131,7 @@ func (a Alerting) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(a.Rules)) {
 		check.override("rules."+name, a.Rules[name])
 	}
+	check.teams(a.Teams)
 	check.atLeast("evaluation_interval", &a.EvaluationInterval, time.Second)
 	check.atLeast("resend_interval", &a.ResendInterval, time.Second)
 	check.atLeast("send_timeout", &a.SendTimeout, time.Millisecond)
@@ -144,7 +171,7 @@ func (c *alertingCheck) alertmanager(key string, am Alertmanager) {
 
 func (c *alertingCheck) override(key string, o RuleOverride) {
 	if t := o.Threshold; t != nil {
-		c.that(*t >= 0 && !math.IsInf(*t, 1), key+".threshold", "is %v; it must be a finite number, 0 or more", *t)
+		c.that(t.Value >= 0, key+".threshold", "is %v; it must be 0 or more", t.Value)
 	}
 	c.atLeast(key+".window", o.Window, time.Second)
 	if o.Window != nil {
@@ -181,14 +208,20 @@ func (c *alertingCheck) labelName(key, name string) {
 	c.that(!slices.Contains(reserved, name), key, "has %q, which the rules set themselves; choose another name", name)
 }
 
-func (c *alertingCheck) routing(r Routing) {
-	for _, hook := range [][2]string{
-		{"page_webhook", r.PageWebhook}, {"ticket_webhook", r.TicketWebhook}, {"watchdog_webhook", r.WatchdogWebhook},
-	} {
-		if hook[1] != "" {
-			c.address("routing."+hook[0], hook[1])
-		}
+func (c *alertingCheck) webhook(key, address string) {
+	if address != "" {
+		c.address(key, address)
 	}
+}
+
+func (c *alertingCheck) webhooks(key string, w Webhooks) {
+	c.webhook(key+".page_webhook", w.PageWebhook)
+	c.webhook(key+".ticket_webhook", w.TicketWebhook)
+}
+
+func (c *alertingCheck) routing(r Routing) {
+	c.webhooks("routing", r.Webhooks)
+	c.webhook("routing.watchdog_webhook", r.WatchdogWebhook)
 	c.atLeast("routing.group_wait", &r.GroupWait, 0)
 	c.atLeast("routing.group_interval", &r.GroupInterval, time.Second)
 }

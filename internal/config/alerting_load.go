@@ -24,12 +24,33 @@ func (f *Flags) finishAlerting(at place, a *Alerting) {
 	for i := range a.Alertmanagers {
 		a.Alertmanagers[i].finish(list.index(i))
 	}
-	if err := a.Validate(); err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			path, complaint, _ := strings.Cut(line, " ")
-			place{at.report, path}.failf("%s", complaint)
+	at.complain(a.Validate())
+	a.written = &report{file: at.file, origins: at.origins}
+}
+
+// complain records each line of an error, which begins with the path of its setting.
+func (r *report) complain(err error) {
+	if err == nil {
+		return
+	}
+	unread := r.problems
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		path, complaint, _ := strings.Cut(line, " ")
+		// A key that could not be read leaves its section incomplete, which is no second mistake.
+		if !slices.ContainsFunc(unread, func(known problem) bool { return strings.HasPrefix(known.path, path+".") }) {
+			place{r, path}.failf("%s", complaint)
 		}
 	}
+}
+
+// Locate adds the file and line to each line of an error that begins with the path of a setting.
+func (a Alerting) Locate(err error) error {
+	if a.written == nil || a.written.file == "" {
+		return err
+	}
+	located := *a.written
+	located.complain(err)
+	return located.err()
 }
 
 // finish moves a login out of the URL, where it could be printed, and checks the files.

@@ -25,10 +25,10 @@ func TestAlertingReportsEveryMistakeByItsKey(t *testing.T) {
 		Labels:     map[string]string{"on-call": "a", "topic": "b", "team": "{{ $labels.topic }}"},
 		KeepLabels: []string{"env) or (up"},
 		Rules: map[string]RuleOverride{
-			"A": {Threshold: new(math.NaN()), Window: new(time.Duration(0)), For: new(-time.Second), Severity: "page"},
-			"B": {Threshold: new(-1.0), Window: new(48 * time.Hour), Labels: map[string]string{"severity": "info"}},
+			"A": {Threshold: &Threshold{Value: math.NaN()}, Window: new(time.Duration(0)), For: new(-time.Second), Severity: "page"},
+			"B": {Threshold: &Threshold{Value: -1}, Window: new(48 * time.Hour), Labels: map[string]string{"severity": "info"}},
 		},
-		Routing: Routing{PageWebhook: "pager", GroupWait: -time.Second},
+		Routing: Routing{Webhooks: Webhooks{PageWebhook: "pager"}, GroupWait: -time.Second},
 	}
 	got := a.Validate().Error()
 	for _, want := range []string{

@@ -45,6 +45,9 @@ type Cluster struct {
 	BrokerLogs      []string          `yaml:"broker_logs" config:"path"` // globs; "-" is standard input
 	// ZooKeeper holds connect strings as typed: host:port, comma-separated, with an optional /chroot.
 	ZooKeeper []string `yaml:"zookeeper"`
+
+	// Teams are those of Alerting, which say how to judge their groups.
+	Teams []Team
 }
 
 // Equal reports whether both clusters have the same settings. A secret or certificate that is read

@@ -40,7 +40,7 @@ func TestDocsNameEveryKey(t *testing.T) {
 			walk(typ.Elem())
 		} else if kind == reflect.Struct {
 			for field := range typ.Fields() {
-				key := field.Tag.Get("yaml")
+				key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 				if key != "" && !regexp.MustCompile("[`.]"+key+"[`.:]").MatchString(docs) {
 					t.Errorf("the key %s of %s is not documented", key, typ)
 				}

@@ -74,7 +74,8 @@ func (f *Flags) build(root place, top *yaml.Node) (Config, error) {
 		return Config{}, err
 	}
 	// Constant labels tell clusters apart, so alerts must keep them.
-	for _, c := range cfg.Clusters {
+	for i, c := range cfg.Clusters {
+		cfg.Clusters[i].Teams = cfg.Alerting.Teams
 		cfg.Alerting.KeepLabels = slices.AppendSeq(cfg.Alerting.KeepLabels, maps.Keys(c.Labels))
 	}
 	slices.Sort(cfg.Alerting.KeepLabels)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/epochwatch/epochwatch/internal/auth/authtest"
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -147,8 +148,8 @@ func TestFileWithOnlyAlerting(t *testing.T) {
 	want := config.DefaultAlerting()
 	want.RunbookURL = "https://e/w/runbooks"
 	want.Alertmanagers = []config.Alertmanager{{URL: "http://a:9093"}, {URL: "http://b:9093", Username: "me", Password: config.SecretValue("hunter@2")}}
-	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(time.Duration(0)), Threshold: new(0.5)}}
-	if diff := cmp.Diff(want, cfg.Alerting, cmp.AllowUnexported(config.Secret{})); diff != "" {
+	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(time.Duration(0)), Threshold: &config.Threshold{Value: 0.5}}}
+	if diff := cmp.Diff(want, cfg.Alerting, cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -268,7 +269,7 @@ func TestExampleAsEditorsSaveIt(t *testing.T) {
 		t.Fatalf("the example has the clusters %+v", want.Clusters)
 	}
 	for name, text := range encodings(string(example)) {
-		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), cmp.AllowUnexported(config.Secret{})); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

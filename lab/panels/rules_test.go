@@ -56,13 +56,13 @@ func TestTilesFollowTheSettings(t *testing.T) {
 		byDefault  string
 		overridden string
 	}{
-		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: new(60.0)}, "[100] green", "[100] orange"},
-		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: new(60.0), Severity: "critical"}, "[100] green", "[100] red"},
-		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: new(0.0), Selector: `topic!="name1"`}, "[100] green", "[0] green"},
-		{"Stalled groups", "KafkaConsumerGroupStalled", config.RuleOverride{Threshold: new(2.0)}, "[2] red", "[0] green"},
-		{"Stalled groups", "KafkaConsumerGroupStalled", config.RuleOverride{Disabled: true}, "[2] red", "[2] blue"},
-		{"Stale leader epochs", "KafkaLeaderEpochMismatch", config.RuleOverride{Threshold: new(3.0)}, "[3] red", "[3] green"},
-		{"Epoch errors", "KafkaEpochErrorsSustained", config.RuleOverride{Threshold: new(0.5)}, "[0.7] green", "[0.7] orange"},
+		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: &config.Threshold{Value: 60}}, "[100] green", "[100] orange"},
+		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: &config.Threshold{Value: 60}, Severity: "critical"}, "[100] green", "[100] red"},
+		{"Worst lag", "KafkaConsumerLagHigh", config.RuleOverride{Threshold: &config.Threshold{Value: 0}, Selector: `topic!="name1"`}, "[100] green", "[0] green"},
+		{"Stalled groups", "KafkaConsumerGroupStalled", config.RuleOverride{Threshold: &config.Threshold{Value: 2}}, "[2] red", "[0] green"},
+		{"Stalled groups", "KafkaConsumerGroupStalled", config.RuleOverride{Disabled: new(true)}, "[2] red", "[2] blue"},
+		{"Stale leader epochs", "KafkaLeaderEpochMismatch", config.RuleOverride{Threshold: &config.Threshold{Value: 3}}, "[3] red", "[3] green"},
+		{"Epoch errors", "KafkaEpochErrorsSustained", config.RuleOverride{Threshold: &config.Threshold{Value: 0.5}}, "[0.7] green", "[0.7] orange"},
 		{"Controller changes", "KafkaControllerFlapping", config.RuleOverride{Window: new(3 * time.Minute)}, "[4] red", "[0] green"},
 	} {
 		cfg := config.DefaultAlerting()

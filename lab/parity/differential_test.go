@@ -62,12 +62,12 @@ func randomSettings(random *rand.Rand) config.Alerting {
 	cfg := config.DefaultAlerting()
 	cfg.Rules = map[string]config.RuleOverride{}
 	for _, rule := range sentRules() {
-		o := config.RuleOverride{Disabled: !rule.BuiltIn(), For: seconds(0, 3, 8), KeepFiringFor: seconds(0, 3, 10)}
+		o := config.RuleOverride{Disabled: new(!rule.BuiltIn()), For: seconds(0, 3, 8), KeepFiringFor: seconds(0, 3, 10)}
 		if rule.Window > 0 {
 			o.Window = seconds(4, 10, 25)
 		}
 		if rule.Unit != "" {
-			o.Threshold = new(min(rule.Threshold, float64(random.IntN(3))))
+			o.Threshold = &config.Threshold{Value: min(rule.Threshold, float64(random.IntN(3)))}
 		}
 		cfg.Rules[rule.Name] = o
 	}

@@ -48,7 +48,7 @@ func only(name string) config.Alerting {
 	cfg := config.DefaultAlerting()
 	cfg.Rules = map[string]config.RuleOverride{}
 	for _, r := range sentRules() {
-		cfg.Rules[r.Name] = config.RuleOverride{Disabled: r.Name != name}
+		cfg.Rules[r.Name] = config.RuleOverride{Disabled: new(r.Name != name)}
 	}
 	return cfg
 }

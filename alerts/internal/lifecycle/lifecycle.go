@@ -104,14 +104,12 @@ func (s *Set) Outlasts(matches []Match) bool {
 	return found < len(s.alerts)
 }
 
-// Relabel changes each alert's labels, and keeps its clocks.
-func (s *Set) Relabel(change func(labels.Labels) labels.Labels) {
-	former := s.alerts
-	s.alerts = make(map[string]*Alert, len(former))
-	for _, a := range former {
-		a.Labels = change(a.Labels)
-		s.alerts[string(a.Labels.Bytes(nil))] = a
+// Adopt takes in an alert of another set, with its clocks.
+func (s *Set) Adopt(a Alert) {
+	if s.alerts == nil {
+		s.alerts = map[string]*Alert{}
 	}
+	s.alerts[string(a.Labels.Bytes(nil))] = &a
 }
 
 // All yields the alerts in no order.

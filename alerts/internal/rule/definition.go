@@ -38,7 +38,7 @@ type Definition struct {
 	Name     string
 	Severity api.Severity
 	Scope    Scope
-	// Threshold is the value above which the rule fires; Unit says what it measures.
+	// Threshold is the value past which the rule fires. Unit says what it measures, and begins with "seconds" for a time.
 	Threshold float64
 	Unit      string
 
@@ -56,6 +56,12 @@ type Definition struct {
 	// Compare a per-group or per-topic selector directly (m > 0, rate(m[5m]) > 1), inside the aggregation:
 	// the built-in evaluator then keeps the series that cannot pass away from the engine.
 	Expr string
+	// Suspect is like Expr, for faults that rest on indirect evidence. They name no group or topic, and so belong to no team.
+	Suspect string
+	// Spares follows Expr, to leave out what is expected of a group. A team's own threshold says what that is, and replaces it.
+	Spares string
+	// Remembered follows Expr in Prometheus alone, which can keep an alert whose reason a restart has made epochwatch forget.
+	Remembered string
 	// Witnesses tell a fault that has ended from one that cannot be seen. Until one of them speaks, the alert holds.
 	Witnesses []Witness
 	// Warmup is how long after its source returns the rule may still lack a value, apart from its window.
@@ -98,11 +104,6 @@ const (
 	// Grounds is "suspected" on an alert that rests on indirect evidence.
 	Grounds = "evidence"
 )
-
-// Suspected marks the results of a branch that rests on indirect evidence.
-func Suspected(expr string) string {
-	return `label_replace(` + expr + `, "` + Grounds + `", "suspected", "", "")`
-}
 
 // UnlessAlert makes a note give way to the named rules, where one has an alert with the same value of a label.
 func UnlessAlert(label string, names ...string) string {

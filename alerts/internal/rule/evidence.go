@@ -25,7 +25,7 @@ import (
 type Evidence struct {
 	*snapshot.Cluster
 	Config config.Cluster
-	// Rules holds every rule by name, with its settings, whether or not it is enabled.
+	// Rules holds every rule by name, with its settings for the team whose alert is explained, whether or not it is enabled.
 	Rules map[string]Tuning
 	// Refusals says why each Alertmanager that did not take the last request failed.
 	Refusals []string
@@ -64,7 +64,8 @@ func (e *Evidence) Query(expr string) promql.Vector {
 
 // ValueOf is a rule's value for the series with a label, whether or not it is over the threshold.
 func (e *Evidence) ValueOf(rule, label, value string) (highest opt.Value[float64]) {
-	for _, sample := range Once(e, "value of "+rule, func() promql.Vector { return e.Query(e.Rules[rule].Formula) }) {
+	formula := e.Rules[rule].Formula
+	for _, sample := range Once(e, formula, func() promql.Vector { return e.Query(formula) }) {
 		if sample.Metric.Get(label) == value {
 			highest = opt.Of(max(highest.V, sample.F))
 		}

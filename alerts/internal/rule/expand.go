@@ -32,6 +32,8 @@ type Params struct {
 	Catalogue []metric.Family
 	// Selector narrows every rule that it applies to.
 	Selector []*labels.Matcher
+	// Team narrows a rule to the groups or topics of one team, or to those of none.
+	Team []*labels.Matcher
 	// SharedStorage is true for a Prometheus, which may also hold other clusters and other rule files.
 	SharedStorage bool
 }
@@ -79,27 +81,35 @@ func (d Definition) Expand(p Params, own []*labels.Matcher) (q PromQL, err error
 		return text
 	}
 	all := slices.Concat(p.Selector, own)
-	q.Fault, q.Formula, q.FallbackFormula = expand(d.Expr, all), expand(d.Value, all), expand(d.Fallback, all)
+	ofTeam, fault := slices.Concat(all, p.Team), d.Expr+d.Spares
+	if p.SharedStorage {
+		fault += d.Remembered
+	}
+	q.Fault, q.Formula, q.FallbackFormula = expand(fault, ofTeam), expand(d.Value, ofTeam), expand(d.Fallback, all)
+	if d.Suspect != "" {
+		q.Fault = `(` + q.Fault + `) or ` + expand(`label_replace(`+d.Suspect+`, "`+Grounds+`", "suspected", "", "")`, all)
+	}
 	if len(d.Witnesses) == 0 {
 		return q, err
 	}
+	// Other teams, and rule files with other settings, must not read these results.
+	distinct := fmt.Sprint(p.Team)
 	// No selector hides a witness, or the alerts that a new selector leaves out would be held.
-	q.Seen = "epochwatch:" + d.Name + ":seen"
 	var ofCluster []*labels.Matcher
 	if p.SharedStorage {
-		// Rule files with other settings must not read each other's results.
-		q.Seen += fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(q.Fault)))
+		distinct = q.Fault
 		ofCluster = slices.DeleteFunc(all, func(m *labels.Matcher) bool { return p.IsMetricLabel(m.Name) })
 	}
+	q.Seen = fmt.Sprintf("epochwatch:%s:seen_%08x", d.Name, crc32.ChecksumIEEE([]byte(distinct)))
 	q.Unread, q.Flapping = expand(d.unread(), ofCluster), expand(d.flapping(), nil)
 	return q, err
 }
 
 // Reads reports whether a matcher on a label would narrow the rule.
 func (d Definition) Reads(p Params, label string) bool {
-	plain, _ := d.expand(d.Expr, "", p, nil)
-	narrowed, _ := d.expand(d.Expr, "", p, []*labels.Matcher{{Name: label}})
-	return narrowed != plain
+	plain, _ := d.Expand(p, nil)
+	narrowed, _ := d.Expand(p, []*labels.Matcher{{Name: label}})
+	return narrowed.Fault != plain.Fault
 }
 
 func (d Definition) expand(text, seen string, p Params, matchers []*labels.Matcher) (string, error) {
