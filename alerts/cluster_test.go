@@ -104,7 +104,7 @@ func TestCommandsFitTheGroupType(t *testing.T) {
 		runVerdicts(t, []verdictCase{
 			{
 				"lag", long, with(func(s *scene) { s.Groups[0].Topics[0].MaxLagSeconds = opt.Of(301.0) }),
-				"warning KafkaConsumerLagHigh slow_processing", []string{tool + "--describe --group shop"},
+				"warning KafkaConsumerLagHigh undetermined", []string{tool + "--describe --group shop"},
 			},
 			{
 				"a departure", long, with(func(s *scene) { s.depart(1, "shop", hostA, snapshot.Left) }),

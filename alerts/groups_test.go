@@ -54,7 +54,7 @@ func TestStalls(t *testing.T) {
 
 func TestLag(t *testing.T) {
 	runVerdicts(t, []verdictCase{
-		{"high", long, func(s *scene) { s.group("shop", 1, hostA).Topics[0].MaxLagSeconds = opt.Of(301.0) }, "warning KafkaConsumerLagHigh slow_processing", []string{"5m1s behind"}},
+		{"high", long, func(s *scene) { s.group("shop", 1, hostA).Topics[0].MaxLagSeconds = opt.Of(301.0) }, "warning KafkaConsumerLagHigh undetermined", []string{"5m1s behind"}},
 		{"at the threshold", long, func(s *scene) { s.group("shop", 1, hostA).Topics[0].MaxLagSeconds = opt.Of(300.0) }, "", nil},
 		{"high behind a transaction", long, func(s *scene) {
 			g := s.group("shop", 1, hostA)
@@ -102,6 +102,11 @@ func TestDepartures(t *testing.T) {
 		{"the only coordinator", brief, shop(twoGroups), timeouts + "undetermined; " + note + "undetermined", nil},
 		{"slow processing", brief, shop(func(s *scene) { s.depart(3, "shop", hostA, snapshot.PollTimeout) }), note + "slow_processing", []string{"max.poll.records"}},
 		{"a deploy", brief, shop(func(s *scene) { s.depart(3, "shop", hostA, snapshot.Left); join(s, 3) }), note + "deploy", nil},
+		{"a stuck member that gives no reason", brief, shop(func(s *scene) {
+			s.depart(1, "shop", hostA, snapshot.Left)
+			s.Events[0].Member.Stuck = true
+			join(s, 1)
+		}), note + "slow_processing", []string{"had stopped committing"}},
 		{"a restart loop", brief, shop(func(s *scene) { s.depart(9, "shop", hostA, snapshot.Left); join(s, 9) }), note + "undetermined", []string{"restart loop"}},
 		{"replaced, without logs", brief, shop(func(s *scene) { s.depart(3, "shop", hostB, snapshot.UnknownReason); join(s, 3) }), note + "deploy", []string{"Confidence:low", "lower bound"}},
 		{"gone, without logs", brief, shop(func(s *scene) { s.depart(3, "shop", hostB, snapshot.UnknownReason) }), note + "undetermined", []string{"--broker.log"}},
@@ -127,6 +132,7 @@ func TestDepartures(t *testing.T) {
 }
 
 func TestRebalancesAndHeartbeats(t *testing.T) {
+	const behind = "info FallingBehind undetermined"
 	rebalance := func(s *scene, status snapshot.Status, every time.Duration) {
 		s.group("shop", 1, hostA).Status = status
 		for ago := 20 * time.Minute; ago > 0; ago -= every {
@@ -136,15 +142,15 @@ func TestRebalancesAndHeartbeats(t *testing.T) {
 	runVerdicts(t, []verdictCase{
 		{"a storm", long, func(s *scene) { rebalance(s, snapshot.FallingBehind, 20*time.Second) }, "critical KafkaRebalanceStorm undetermined", []string{"lower bound"}},
 		{"a storm that keeps up", long, func(s *scene) { rebalance(s, snapshot.OK, 20*time.Second) }, "info FrequentRebalances undetermined", nil},
-		{"a few rebalances", long, func(s *scene) { rebalance(s, snapshot.FallingBehind, 2*time.Minute) }, "", nil},
+		{"a few rebalances", long, func(s *scene) { rebalance(s, snapshot.FallingBehind, 2*time.Minute) }, behind, nil},
 		{"two in a short sample", brief, func(s *scene) {
 			s.group("shop", 1, hostA).Status = snapshot.FallingBehind
 			s.happened(10*time.Second, 2, snapshot.Event{Kind: snapshot.Rebalance, Group: "shop", Count: 1})
-		}, "", nil},
+		}, behind, nil},
 		{"a storm that only the coordinator counts", long, func(s *scene) {
 			s.group("shop", 1, hostA).Status = snapshot.FallingBehind
 			s.always(brokerRebalances, 0.5)
-		}, "critical KafkaRebalanceStorm undetermined", []string{"suspected", "group shop"}},
+		}, "critical KafkaRebalanceStorm undetermined; " + behind, []string{"suspected", "group shop"}},
 		{"a busy coordinator", long, func(s *scene) { s.group("shop", 1, hostA); s.always(brokerRebalances, 0.5) }, "", nil},
 		{"failing heartbeats", brief, func(s *scene) { s.always(beats, 10); s.always(failedBeats, 1) }, "warning? KafkaHeartbeatErrors undetermined", []string{"10%"}},
 		{"a few failing heartbeats", brief, func(s *scene) { s.always(beats, 100); s.always(failedBeats, 1) }, "", nil},

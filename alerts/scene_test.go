@@ -111,10 +111,11 @@ func (s *scene) probe(refusedOfTen int64) {
 // group adds a caught-up group with a member on each host, all assigned partition 0, which broker 1 leads.
 func (s *scene) group(id string, coordinator int32, hosts ...string) *snapshot.Group {
 	g := snapshot.Group{
-		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK,
+		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK, Rhythm: snapshot.Rhythm{Window: s.cluster.StallAfter},
 		Topics: []snapshot.GroupTopic{{Topic: &s.Topics[0], Lag: opt.Of[int64](0), OffsetSum: opt.Of[int64](1500), Commits: []snapshot.Commit{{Offset: 500}, {Offset: 500}, {Offset: 500}}}},
 	}
 	for i, host := range hosts {
+		g.Topics[0].Owners = []int32{0, snapshot.None, snapshot.None}
 		g.Members = append(g.Members, snapshot.Member{
 			ID: fmt.Sprint("member-", i), ClientID: "app", Host: host, Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{0}}},
 		})

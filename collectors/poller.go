@@ -117,6 +117,9 @@ func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	c.Brokers = p.jvms.endpoints.WithControllers(c.Brokers)
 	steps := []poll.Step{p.coreAndFollowUps, p.jvms.readNodes, p.jvms.readConsumers}
 	for _, subject := range p.subjects {
+		if subject.Recall != nil {
+			subject.Recall(round)
+		}
 		if subject.Ask != nil {
 			steps = append(steps, subject.Ask)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,18 +32,21 @@ func measureUsage(t *testing.T) usage {
 // answerWithChurn makes broker 0 list 20 groups, all replaced every few polls, whose members change at each one.
 // The fake keeps no state for them, so any growth is the poller's.
 func answerWithChurn(f *fake) {
-	polls := 0
+	polls, prefix := 0, ""
 	f.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		f.KeepControl()
 		switch req := request.(type) {
 		case *kmsg.ListGroupsRequest:
 			reply := &kmsg.ListGroupsResponse{Version: req.Version}
 			for i := 0; f.CurrentNode() == 0 && i < 20; i++ {
-				reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: fmt.Sprint("g", polls/4, "-", i)})
+				if i == 0 {
+					polls++
+					prefix = fmt.Sprint("g", polls/4, "-")
+				}
+				reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: fmt.Sprint(prefix, i)})
 			}
 			return reply, nil, true
 		case *kmsg.DescribeGroupsRequest:
-			polls++
 			reply := &kmsg.DescribeGroupsResponse{Version: req.Version}
 			for _, id := range req.Groups {
 				members := []kmsg.DescribeGroupsResponseGroupMember{{MemberID: fmt.Sprint("m", polls)}}
@@ -53,6 +57,9 @@ func answerWithChurn(f *fake) {
 			reply := &kmsg.OffsetFetchResponse{Version: req.Version}
 			for _, g := range req.Groups {
 				topic := kmsg.OffsetFetchResponseGroupTopic{Topic: "orders", Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: int64(polls % 2)}}}
+				if !strings.HasPrefix(g.Group, prefix) {
+					topic.Partitions = nil // it has been deleted
+				}
 				reply.Groups = append(reply.Groups, kmsg.OffsetFetchResponseGroup{Group: g.Group, Topics: []kmsg.OffsetFetchResponseGroupTopic{topic}})
 			}
 			return reply, nil, true

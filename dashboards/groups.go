@@ -50,7 +50,7 @@ func memberPanels(s scope) []panel {
 		},
 		list{
 			title: "Session timeout settings", help: "The shortest first. A timeout below the application's longest pause gets its members expelled.",
-			unit: units.Seconds, valueTitle: "session timeout",
+			unit: units.Seconds, valueTitle: "session timeout", lowestFirst: true,
 			query: s.gauge("kafka_consumergroup_session_timeout_seconds").apply(bottomK),
 		},
 	}

@@ -136,6 +136,7 @@ type list struct {
 	title, help, unit string
 	valueTitle        string
 	query             query
+	lowestFirst       bool
 }
 
 func (l list) builder() cog.Builder[dashboard.Panel] {
@@ -150,7 +151,7 @@ func (l list) builder() cog.Builder[dashboard.Panel] {
 		WithTransformation(dashboard.DataTransformerConfig{
 			Id: "organize", Options: organize{map[string]bool{"Time": true}, map[string]string{"Value": l.valueTitle}},
 		}).
-		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(l.valueTitle).Desc(true)}).
+		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(l.valueTitle).Desc(!l.lowestFirst)}).
 		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{}))
 }
 

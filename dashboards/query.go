@@ -147,6 +147,11 @@ func (q query) orNone(label string, witness query) query {
 	return q.with(`(%s) or on (`+clusterLabels+`) label_replace(0 * (%s), "`+label+`", "none", "", "")`, witness.max())
 }
 
+// orEndless is orNone for a time that is left, where 0 would be the worst.
+func (q query) orEndless(label string, witness query) query {
+	return q.with(`(%s) or on (`+clusterLabels+`) label_replace(+Inf * (%s), "`+label+`", "none", "", "")`, witness.max())
+}
+
 // given keeps the clusters that the witness has.
 func (q query) given(witness query) query {
 	return q.with("(%s) and on ("+clusterLabels+") (%s)", witness)

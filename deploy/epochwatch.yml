@@ -38,3 +38,9 @@ alerting:
   rules:
     KafkaConsumerLagHigh:
       threshold: 600 # seconds
+  teams:
+    - name: analytics
+      groups: "^reports-"
+      expect: batch
+      rules:
+        KafkaConsumerLagHigh: {threshold: 6h}

@@ -152,6 +152,9 @@ func (j *JavaConsumer) Stall(partition int32) error {
 	return j.command(fmt.Sprint("stall ", partition))
 }
 
+// Pace makes the handler take its time, so that it reads at most perSecond records a second. Set a small max.poll.records with it.
+func (j *JavaConsumer) Pace(perSecond int) error { return j.command(fmt.Sprint("pace ", perSecond)) }
+
 // Resume undoes StopPolling and Stall.
 func (j *JavaConsumer) Resume() error { return j.command("resume") }
 

@@ -9,10 +9,19 @@ import (
 
 // StartProducer writes perSecond small records a second, spread evenly over a topic, with kafka-go.
 func (c *Cluster) StartProducer(ctx context.Context, topic string, perSecond float64) *Activity {
+	return c.startProducer(ctx, topic, perSecond, &kafka.RoundRobin{})
+}
+
+// StartProducerOn writes to one partition only.
+func (c *Cluster) StartProducerOn(ctx context.Context, topic string, partition int, perSecond float64) *Activity {
+	return c.startProducer(ctx, topic, perSecond, kafka.BalancerFunc(func(kafka.Message, ...int) int { return partition }))
+}
+
+func (c *Cluster) startProducer(ctx context.Context, topic string, perSecond float64, balancer kafka.Balancer) *Activity {
 	transport := &kafka.Transport{ClientID: "lab-producer", MetadataTTL: time.Second}
 	writer := &kafka.Writer{
 		Addr: kafka.TCP(c.Addrs()...), Topic: topic, Transport: transport,
-		Balancer: &kafka.RoundRobin{}, RequiredAcks: kafka.RequireAll, BatchTimeout: time.Millisecond,
+		Balancer: balancer, RequiredAcks: kafka.RequireAll, BatchTimeout: time.Millisecond,
 		MaxAttempts: 2, WriteTimeout: 3 * time.Second,
 	}
 	// Batches keep high rates cheap on a small machine.

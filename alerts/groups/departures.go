@@ -18,6 +18,8 @@ func departuresFrom(e *rule.Evidence, coordinator int32) []*snapshot.Event {
 // tally sums up some departures.
 type tally struct {
 	reasons map[snapshot.Reason]int
+	// stuck counts the members that had stopped committing, and leftStuck those of them that left by their own request.
+	stuck, leftStuck int
 	// The rest is of those that may have been session timeouts.
 	hosts        map[string]int
 	coordinators map[int32]int
@@ -25,9 +27,14 @@ type tally struct {
 }
 
 func newTally(gone []*snapshot.Event) tally {
-	x := tally{map[snapshot.Reason]int{}, map[string]int{}, map[int32]int{}, map[string]int{}}
+	x := tally{reasons: map[snapshot.Reason]int{}, hosts: map[string]int{}, coordinators: map[int32]int{}, groups: map[string]int{}}
 	for _, event := range gone {
 		x.reasons[event.Reason]++
+		if event.Member.Stuck {
+			if x.stuck++; event.Reason == snapshot.Left {
+				x.leftStuck++
+			}
+		}
 		if event.Reason != snapshot.SessionTimeout && event.Reason != snapshot.UnknownReason {
 			continue
 		}

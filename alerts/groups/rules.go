@@ -57,7 +57,7 @@ func rebalanceStorm() rule.Definition {
 				"broker", "$1", "coordinator", "(.*)")`
 	)
 	group, coordinator := rule.WindowRead("kafka_consumergroup_rebalances_total", rule.Group), rule.WindowRead("kafka_broker_group_rebalances_total", rule.Broker)
-	group.Expr += ` and on ($cluster, consumergroup) kafka_consumergroup_status`
+	group.Expr += ` and on ($cluster, consumergroup) (kafka_consumergroup_status or kafka_consumergroup_uncommitted_partitions)`
 	coordinator.Expr += ` and on ($cluster) epochwatch_groups_complete == 1`
 	return rule.Definition{
 		Name: storm, Severity: api.Critical,

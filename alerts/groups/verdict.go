@@ -35,6 +35,9 @@ func whyDeparted(e *rule.Evidence, gone []*snapshot.Event) api.Finding {
 		return f
 	}
 	f.Verdict = "The cause is not visible: Kafka's protocol shows that a member went, but not whether it stopped, crashed or timed out."
+	if x.stuck > 0 {
+		f.Verdict += " It had stopped committing before it went, which fits a crash or a hung handler."
+	}
 	f.Action = "Feed the coordinator's log to epochwatch explain, or add --broker.log."
 	return f
 }
@@ -84,7 +87,7 @@ func protocolFact(g *snapshot.Group) string {
 
 func slowProcessing(_ *rule.Evidence, f *api.Finding, _ []*snapshot.Event, x tally) bool {
 	slow := x.reasons[snapshot.PollTimeout] + x.reasons[snapshot.RebalanceTimeout]
-	if slow == 0 || slow < x.reasons[snapshot.SessionTimeout] {
+	if slow += x.leftStuck; slow == 0 || slow < x.reasons[snapshot.SessionTimeout] {
 		return false
 	}
 	f.Cause, f.Confidence = api.SlowProcessing, api.High
@@ -92,13 +95,17 @@ func slowProcessing(_ *rule.Evidence, f *api.Finding, _ []*snapshot.Event, x tal
 		f.Confidence = api.Medium // a member that died during a rebalance misses it too
 	}
 	f.Verdict = "Processing is too slow: members did not call poll() within max.poll.interval.ms, so their batches are read again."
+	if slow == x.leftStuck {
+		f.Verdict = "Processing is probably too slow, or hung: members had stopped committing before they left, as a client does after max.poll.interval.ms. " +
+			"Only Java clients tell the broker that reason."
+	}
 	f.Action = "Lower max.poll.records, or raise max.poll.interval.ms above the time that the slowest batch takes."
 	f.Avoid = "Do not raise session.timeout.ms: heartbeats were arriving."
 	return true
 }
 
 func deploy(e *rule.Evidence, f *api.Finding, gone []*snapshot.Event, x tally) bool {
-	if x.reasons[snapshot.SessionTimeout] > 0 {
+	if x.reasons[snapshot.SessionTimeout] > 0 || x.stuck > 0 {
 		return false
 	}
 	members, joins := 0, 0

@@ -1,7 +1,10 @@
 package lag
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
@@ -56,22 +59,108 @@ func explainStandstill(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) ap
 }
 
 func explainLag(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
-	f := api.Finding{
-		Cause: api.SlowProcessing, Confidence: api.Low,
-		Verdict:  "The group reads more slowly than records arrive, or is working off a backlog.",
-		Evidence: []string{rule.GroupFact(g)},
-		Action:   "If the lag is spread evenly, add consumers, up to one per partition. If it sits on one partition, look at its key or its member.",
-		Command:  e.DescribeGroup(g.ID),
-		Avoid:    "Do not reset to the latest offset unless the unread records may be lost.",
-		Confirm:  "kafka_consumergroup_max_lag_seconds falls.",
-	}
-	if s := stillCommits(g, fault, func(c *snapshot.Commit) bool { return c.Progress == snapshot.Frozen }); len(s.partitions) > 0 {
-		f = whyStill(e, g, s)
-	} else if s, kind := gravestStandstill(g, fault); kind > snapshot.Unproven {
-		f = whyStill(e, g, s)
-	}
-	f.Summary = fmt.Sprintf("Group %s is %s behind", words.Name(g.ID), words.Span(time.Duration(fault.Value()*float64(time.Second))))
+	f := whyBehind(e, g, fault, g.Topic(fault.Label(rule.Topic)))
+	f.Summary = fmt.Sprintf("Group %s is %s behind", words.Name(g.ID), seconds(fault.Value()))
 	return f
+}
+
+func explainFallingBehind(e *rule.Evidence, g *snapshot.Group, _ rule.Fault) api.Finding {
+	loss := func(t snapshot.GroupTopic) float64 {
+		if t.Backlog == nil {
+			return 0
+		}
+		return t.Backlog.Now.Total().Loss()
+	}
+	if len(g.Topics) == 0 {
+		return whyLagging(e, g, nil)
+	}
+	worst := slices.MaxFunc(g.Topics, func(a, b snapshot.GroupTopic) int { return cmp.Compare(loss(a), loss(b)) })
+	f := whyLagging(e, g, &worst)
+	f.Summary = fmt.Sprintf("Group %s is falling behind on %s", words.Name(g.ID), words.Name(worst.Topic.Name))
+	f.Affected.Topics = []string{worst.Topic.Name}
+	return f
+}
+
+// whyBehind explains a lag by the commits that stand still on the fault's topics, or else by the pace on one.
+func whyBehind(e *rule.Evidence, g *snapshot.Group, fault rule.Fault, t *snapshot.GroupTopic) api.Finding {
+	if s := stillCommits(g, fault, func(c *snapshot.Commit) bool { return c.Progress == snapshot.Frozen }); len(s.partitions) > 0 {
+		return whyStill(e, g, s)
+	}
+	if s, kind := gravestStandstill(g, fault); kind > snapshot.Unproven {
+		return whyStill(e, g, s)
+	}
+	if s := stillCommits(g, fault, func(c *snapshot.Commit) bool { return c.StuckSince != 0 }); len(s.partitions) > 0 && g.Status == snapshot.Stopped {
+		return whyStill(e, g, s)
+	}
+	return whyLagging(e, g, t)
+}
+
+func seconds(s float64) string { return words.Span(time.Duration(min(s, 1e9) * float64(time.Second))) }
+
+// estimate spells a time that is foreseen, and so is not exact.
+func estimate(s float64) string {
+	if s >= 600 {
+		s = math.Round(s/60) * 60
+	}
+	return seconds(s)
+}
+
+func soonestFirst(_ *rule.Evidence, fault rule.Fault) float64 { return -fault[len(fault)-1].Value }
+
+func explainMargin(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
+	soonest := fault[len(fault)-1:]
+	topic := soonest.Label(rule.Topic)
+	f := whyBehind(e, g, soonest, g.Topic(topic))
+	when := "in " + estimate(soonest.Value())
+	if soonest.Value() == 0 {
+		when = "at any moment"
+	}
+	f.Summary = fmt.Sprintf("Group %s may lose unread records of %s %s", words.Name(g.ID), words.Name(topic), when)
+	f.Action = "Buy time: raise retention.ms or retention.bytes on " + words.Names(fault.Topics()) + ", if the disks allow. " + f.Action
+	f.Command = e.Tool("kafka-configs.sh", "--describe", "--all", "--entity-type", "topics", "--entity-name", topic)
+	f.Confirm = "kafka_consumergroup_retention_margin_seconds rises, or is gone."
+	return f
+}
+
+func explainUncommitted(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
+	f := api.Finding{
+		Summary: fmt.Sprintf("Group %s has no commit on %s", words.Name(g.ID), words.Count(fault.Sum(), "assigned partition")),
+		Cause:   api.NoCommit, Confidence: api.Low,
+		Verdict:  "Whether it reads them cannot be told. Some clients commit only after their first record. They count as stalled if new records come and no commit follows.",
+		Evidence: []string{rule.GroupFact(g)},
+		Action:   "Nothing, if the group has just started, or began at the end of idle partitions.",
+		Command:  e.DescribeGroup(g.ID),
+		Avoid:    "Do not take a missing lag for none.",
+		Confirm:  "kafka_consumergroup_uncommitted_partitions is gone.",
+	}
+	if !g.Committed() {
+		f.Summary = "Group " + words.Name(g.ID) + " has members, and has never committed"
+		f.Verdict = "Its progress cannot be told: it has just started, keeps its offsets elsewhere, or is stuck before its first commit."
+		f.Action = "If it should commit, read its log. To be paged for this, give its team expect: running."
+	}
+	for i := range g.Topics {
+		if t := &g.Topics[i]; t.Uncommitted > 0 {
+			f.Affected.Topics = append(f.Affected.Topics, t.Topic.Name)
+		}
+	}
+	return f
+}
+
+func explainBeyondEnd(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
+	beyond := stillCommits(g, fault, func(c *snapshot.Commit) bool { return c.Lag.V < 0 }).partitions
+	return api.Finding{
+		Summary: fmt.Sprintf("Group %s has committed %s past the end of the log", words.Name(g.ID), words.Count(fault.Sum(), "offset")),
+		Cause:   api.CommitBeyondEnd, Confidence: api.Medium,
+		Verdict: "No cut of the log was seen. The commits may come from another cluster, from an earlier topic of this name, or from a tool or client that wrote a wrong offset. " +
+			"A consumer that starts now follows auto.offset.reset. One that starts after the log has grown past them skips every record in between.",
+		Evidence: []string{words.Sentence(words.List(beyond, func(p stillPartition) string {
+			return fmt.Sprintf("%s ends at %d, and its commit is %d", p, p.topic.Partitions[p.number].End, p.commit.Offset)
+		})), rule.GroupFact(g)},
+		Action:  "Find out who wrote the commits. Then stop the group, and reset these partitions to the first record that it has not processed.",
+		Command: e.DescribeGroup(g.ID),
+		Avoid:   "Do not wait for the log to grow: that hides the fault, and skips the records.",
+		Confirm: "kafka_consumergroup_offsets_beyond_end is gone, because the commits went back.",
+	}
 }
 
 func explainRewind(e *rule.Evidence, g *snapshot.Group, _ rule.Fault) api.Finding {

@@ -21,13 +21,13 @@ const electionReach = time.Minute
 func whyStill(e *rule.Evidence, g *snapshot.Group, s standstill) api.Finding {
 	f := api.Finding{
 		Since:    s.since,
-		Evidence: []string{"Commits stand at " + words.List(s.partitions, standing) + ", since " + e.Ago(s.since) + ".", rule.GroupFact(g)},
+		Evidence: []string{"Commits stand at " + words.List(s.partitions, standing) + ", since " + e.Ago(s.since) + ".", rule.GroupFact(g), "Rhythm. " + g.Rhythm.String()},
 		Command:  e.DescribeGroup(g.ID),
 		Avoid:    "Do not reset the offsets: that skips records and cures nothing.",
 		Confirm:  "The commits advance, and kafka_consumergroup_status returns to ok.",
 	}
 	for _, verdict := range []func(*rule.Evidence, *api.Finding, *snapshot.Group, standstill) bool{
-		nobodyReads, transactionHolds, brokerIsStale, neverSettles, electionCameFirst,
+		restsByDesign, hungAndLeft, nobodyReads, transactionHolds, brokerIsStale, neverSettles, electionCameFirst,
 	} {
 		if verdict(e, &f, g, s) {
 			return f
@@ -41,11 +41,17 @@ func whyStill(e *rule.Evidence, g *snapshot.Group, s standstill) api.Finding {
 		f.Evidence = append(f.Evidence, "What came before the first poll was not seen.")
 	}
 	f.Action = "Take a thread dump and read its log, then restart the client" + owners(g, s) + "."
+	if g.Rhythm.Kind != snapshot.Steady && g.Rhythm.Kind != snapshot.Slow {
+		f.Action += " If it commits this rarely by design, give its team a stall_after."
+	}
 	f.Avoid = "Do not restart a broker. " + f.Avoid
 	return f
 }
 
 func standing(p stillPartition) string {
+	if p.commit.Offset == snapshot.None {
+		return fmt.Sprintf("%s (no commit yet)", p)
+	}
 	if lag, known := p.commit.Lag.Get(); known {
 		return fmt.Sprintf("%s offset %d (%d behind)", p, p.commit.Offset, lag)
 	}
@@ -71,21 +77,81 @@ func owners(g *snapshot.Group, s standstill) string {
 	return ": " + words.Texts(words.Distinct(names))
 }
 
+// unread reports whether no member is assigned the partitions, and no consumer reads the topic by hand.
+func unread(g *snapshot.Group, s standstill) bool {
+	if len(g.Members) == 0 {
+		return s.progress != snapshot.Frozen || g.Status != snapshot.Stalled
+	}
+	return s.progress == snapshot.Abandoned ||
+		g.State == "Stable" && !slices.ContainsFunc(s.partitions, func(p stillPartition) bool { return g.Topic(p.topic.Name).Owners != nil })
+}
+
+func restsByDesign(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
+	excuse := snapshot.Retired
+	for _, p := range s.partitions {
+		excuse = min(excuse, g.Topic(p.topic.Name).Excuse)
+	}
+	if excuse == snapshot.NoExcuse || s.progress != snapshot.Abandoned {
+		return false
+	}
+	f.Cause, f.Confidence, f.Avoid = api.Harmless, api.Medium, "Do not restart anything."
+	if excuse == snapshot.InRhythm {
+		f.Verdict, f.Action = "It is a job, and rests between runs.", "Nothing, unless it should run sooner."
+	} else {
+		f.Verdict = "These commits are left over: the group reads other topics now, or was one run of a console consumer."
+		f.Action = "Nothing is urgent. " + howToRetire(e, g)
+	}
+	return true
+}
+
+func howToRetire(e *rule.Evidence, g *snapshot.Group) string {
+	if len(g.Members) > 0 {
+		return "To retire a topic, delete the group's commits on it, with " + e.GroupTool(g.ID) + " --delete-offsets."
+	}
+	return "To retire the group, delete it, with " + e.GroupTool(g.ID) + " --delete."
+}
+
+// hungAndLeft needs the member to have said why it left, or to have stayed for the stall window, which a dead one's session does not last.
+func hungAndLeft(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
+	gone := rule.Last(e.Of(snapshot.Departure, g.ID))
+	if gone == nil || s.progress != snapshot.Frozen || !unread(g, s) || gone.Time.Before(s.since) ||
+		gone.Reason != snapshot.PollTimeout && (gone.Reason == snapshot.SessionTimeout || gone.Time.Sub(s.since) < g.Rhythm.Window) {
+		return false
+	}
+	who := rule.MemberName(&gone.Member)
+	f.Cause, f.Confidence = api.StuckClient, api.Medium
+	f.Verdict = fmt.Sprintf("The handler hung: %s stayed in the group for %s without committing, and then left, as a client does after max.poll.interval.ms. "+
+		"Its process may still be running.", who, words.Span(gone.Time.Sub(s.since)))
+	f.Action = "Take a thread dump and read its log, then restart the client: " + who + "."
+	f.Avoid = "Do not restart a broker. " + f.Avoid
+	return true
+}
+
 func nobodyReads(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
-	// A frozen commit without members belongs to a client that assigns its partitions by hand.
-	if s.progress == snapshot.Frozen || len(g.Members) > 0 && s.progress != snapshot.Abandoned {
+	if !unread(g, s) {
 		return false
 	}
 	f.Cause, f.Confidence = api.NoMembers, api.High
-	f.Verdict = "Nobody is reading: the group has no members. Its application is stopped, or assigns partitions by hand and is stuck."
-	if len(g.Members) > 0 {
-		f.Verdict = "Nobody is reading: no member is assigned these partitions. The group may have unsubscribed from the topic."
+	f.Action = "Start its application, and find out why it stopped. " + howToRetire(e, g)
+	switch {
+	case len(g.Members) > 0:
+		f.Verdict = "Nobody is reading: the group has members, but none is assigned these partitions."
+	case s.progress == snapshot.Frozen:
+		f.Verdict = "Nobody is reading, although the group should be: it has no members. Its application has crashed or was stopped, or assigns partitions by hand and is stuck."
+	case g.Rhythm.Kind == snapshot.Batch:
+		f.Verdict = "The job is overdue, or will come too late: it has no members."
+		f.Action = "Find out why it has not run. " + howToRetire(e, g)
+	case g.Rhythm.Kind == snapshot.Unseen:
+		f.Verdict = "Nobody is reading: the group has no members, and was never seen to commit. It crashed before the first poll, rests between runs, or is retired."
+		f.Action = "Start it if it should be running; expect: running on its team makes this a page. " + howToRetire(e, g)
+	default:
+		f.Verdict = "Nobody is reading: the group has no members. It was not seen to run steadily, so it may be a job between runs."
+		f.Action = "Start it if it should be running. For a job, give its team expect: batch. " + howToRetire(e, g)
 	}
 	if departure := rule.Last(e.Of(snapshot.Departure, g.ID)); departure != nil {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The last member to go was %s, %s (reason: %s).",
 			rule.MemberName(&departure.Member), e.Ago(departure.Time), departure.Reason))
 	}
-	f.Action = "Start the client if it should be running. If it is retired, delete its offsets."
 	f.Avoid = "Do not restart a broker."
 	return true
 }
@@ -121,7 +187,6 @@ func brokerIsStale(e *rule.Evidence, f *api.Finding, _ *snapshot.Group, s stands
 }
 
 func neverSettles(e *rule.Evidence, f *api.Finding, g *snapshot.Group, _ standstill) bool {
-	const storm = "KafkaRebalanceStorm"
 	rate := e.ValueOf(storm, rule.Group, metric.LabelValue(g.ID)).V
 	if g.State != "PreparingRebalance" && g.State != "CompletingRebalance" && rate <= e.Rules[storm].Threshold {
 		return false

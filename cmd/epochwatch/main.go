@@ -35,7 +35,9 @@ func run(ctx context.Context, args []string) int {
 	serveCommand := app.Command("serve", "Poll the clusters, and serve metrics, alerts and the status page.").Default()
 	diagnoseCommand := app.Command("diagnose", "Look at the clusters and print what is wrong. Exits 0 healthy, 1 warning, 2 critical, 3 could not look.")
 	asJSON := diagnoseCommand.Flag("json", "Print the findings as JSON.").Bool()
-	duration := diagnoseCommand.Flag("duration", "How long to watch.").Default("20s").Duration()
+	var timed bool
+	duration := diagnoseCommand.Flag("duration", "How long to watch. Without it, a group that may be stalled is watched until that is settled.").
+		Default("20s").IsSetByUser(&timed).Duration()
 	explainCommand := app.Command("explain", "Explain a client or broker log line, checked against the cluster if one is given.")
 	words := explainCommand.Arg("line", "The line. Without it, a whole log is read from standard input.").Strings()
 	generateCommand := app.Command("generate", "Write alert rules, dashboards or an Alertmanager config.")
@@ -59,7 +61,7 @@ func run(ctx context.Context, args []string) int {
 	case flags.CheckOnly:
 		err = check(flags)
 	case command == diagnoseCommand.FullCommand():
-		code, err = runDiagnose(ctx, flags, diagnose.Options{Duration: *duration, JSON: *asJSON, Stdout: os.Stdout, Stderr: os.Stderr})
+		code, err = runDiagnose(ctx, flags, diagnose.Options{Duration: *duration, Linger: !timed, JSON: *asJSON, Stdout: os.Stdout, Stderr: os.Stderr})
 	case command == explainCommand.FullCommand():
 		err = runExplain(ctx, flags, *words)
 	case command == generateCommand.FullCommand():

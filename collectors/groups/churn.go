@@ -39,6 +39,7 @@ type history struct {
 	missedListings int
 	// last is the group as a poll last described it; its state is empty if none has.
 	last       described
+	committed  bool
 	rebalances rebalances
 	departures departures
 }
@@ -85,6 +86,14 @@ func (c *Churn) follow(round *poll.Round, listing groupList, evidence followed, 
 // Knows reports whether a group is still remembered, so that other per-group state can go when it does.
 func (c *Churn) Knows(id string) bool { return c.groups[id] != nil }
 
+func (c *Churn) committers(yield func(string, snapshot.GroupType) bool) {
+	for id, h := range c.groups {
+		if h.committed && !yield(id, h.last.kind) {
+			return
+		}
+	}
+}
+
 func (c *Churn) history(id string, now time.Time) *history {
 	h := c.groups[id]
 	if h == nil {
@@ -109,6 +118,9 @@ func (h *history) follow(round *poll.Round, g *snapshot.Group, evidence followed
 	}
 	h.departures.settle(round, g, h.last.members, gone, evidence.ReadingLogs)
 	h.rebalances.report(round, g, evidence.FollowingOffsets)
+	if g.Topics != nil {
+		h.committed = len(g.Topics) > 0
+	}
 	h.last, h.lastSeen, h.missedListings = now, round.Start, 0
 }
 

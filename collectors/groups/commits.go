@@ -36,6 +36,7 @@ func ReadCommits(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 			fail(report, subject("share group offsets", broker.ID), topics.fetchShareOffsets(ctx, broker.Conn, batch))
 		}
 	})
+	c.Groups = slices.DeleteFunc(c.Groups, func(g snapshot.Group) bool { return g.Unlisted && len(g.Topics) == 0 })
 }
 
 // topicIndex holds the topics that pass the filters; commits on others are passed over.

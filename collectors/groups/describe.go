@@ -55,6 +55,11 @@ func describe(ctx context.Context, report poll.Report, groups []snapshot.Group) 
 			}
 		}
 	})
+	for i := range groups {
+		if g := &groups[i]; g.Unlisted && (g.State == "" || g.State == "Dead") {
+			g.State = "Empty"
+		}
+	}
 	return slices.DeleteFunc(groups, func(g snapshot.Group) bool { return g.State == "" || g.State == "Dead" })
 }
 
@@ -69,7 +74,7 @@ func describeBatch(ctx context.Context, conn *kafka.Conn, ask describer, batch [
 			failure = kafka.Error(code)
 		default:
 			g := batch[at]
-			described.ID, described.Type, described.Coordinator = g.ID, g.Type, g.Coordinator
+			described.ID, described.Type, described.Coordinator, described.Unlisted = g.ID, g.Type, g.Coordinator, g.Unlisted
 			slices.SortFunc(described.Members, func(a, b snapshot.Member) int { return strings.Compare(a.ID, b.ID) })
 			*g = described
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ type groupList struct {
 func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 	listing, limit := list(ctx, report, c, report.Config.Groups), report.Config.Limits.Groups
 	listing.Groups = resolveRepeats(ctx, report, listing.Groups)
+	if listing.Complete && report.Config.Collectors[config.Lag] {
+		listing.Groups = addUnlisted(ctx, report, listing.Groups)
+	}
 	over := max(len(listing.Groups)-limit, 0)
 	if over > 0 {
 		listing.Groups = keepBusiest(listing.Groups, limit)
@@ -96,7 +100,7 @@ func sortByID(groups []snapshot.Group) {
 func keepBusiest(groups []snapshot.Group, limit int) []snapshot.Group {
 	var busy, empty []snapshot.Group
 	for i := range groups {
-		if groups[i].State == "Empty" {
+		if groups[i].State == "Empty" || groups[i].Unlisted {
 			empty = append(empty, groups[i])
 		} else {
 			busy = append(busy, groups[i])
@@ -127,7 +131,30 @@ func resolveRepeats(ctx context.Context, report poll.Report, groups []snapshot.G
 	return slices.CompactFunc(groups, func(a, b snapshot.Group) bool { return a.ID == b.ID })
 }
 
-// findCoordinators would create __consumer_offsets on a fresh cluster, but a listed group proves that it exists.
+// addUnlisted adds the groups that had commits and are listed no more. Some services list only the groups that run, so only their commits
+// can show that they were deleted.
+func addUnlisted(ctx context.Context, report poll.Report, groups []snapshot.Group) []snapshot.Group {
+	listed, kinds := snapshot.Cluster{Groups: groups}, map[string]snapshot.GroupType{}
+	for id, kind := range report.Committers {
+		if listed.Group(id) == nil && report.Config.Groups.Allows(id) {
+			kinds[id] = kind
+		}
+	}
+	if len(kinds) == 0 {
+		return groups
+	}
+	coordinators, err := findCoordinators(ctx, report.Brokers[0], slices.Sorted(maps.Keys(kinds)))
+	fail(report, "the coordinator of a group that is no longer listed", err)
+	for id, coordinator := range coordinators {
+		if kind, asked := kinds[id]; asked {
+			groups = append(groups, snapshot.Group{ID: id, Type: kind, Coordinator: coordinator, Unlisted: true})
+		}
+	}
+	sortByID(groups)
+	return groups
+}
+
+// findCoordinators would create __consumer_offsets on a fresh cluster, but a group that was listed proves that it exists.
 func findCoordinators(ctx context.Context, broker *poll.Broker, ids []string) (map[string]int32, error) {
 	ctx, cancel := poll.Share(ctx, 0.3)
 	defer cancel()

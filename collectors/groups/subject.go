@@ -15,6 +15,7 @@ func (c *Churn) Subject() poll.Subject {
 	sources, timeouts := &followers{}, &sessionTimeouts{}
 	return poll.Subject{
 		Metrics: slices.Concat(heartbeatMetrics(), metrics()), Compare: forgetSwitchedOff,
+		Recall: func(round *poll.Round) { round.Committers = c.committers },
 		Close: func() {
 			sources.closeLog()
 			sources.closeTopic()

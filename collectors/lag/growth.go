@@ -86,3 +86,13 @@ func (g *growth) age(offset, now int64) (seconds float64, known bool) {
 func (g *growth) grewSince(since int64) bool {
 	return len(g.marks) > 1 && g.marks[len(g.marks)-1].from > since
 }
+
+// rate returns the offsets a second that were written over at least the last span, or over all that is known.
+func (g *growth) rate(now, span int64) float64 {
+	from := len(g.marks) - 1
+	for from > 0 && g.marks[from].from > now-span {
+		from--
+	}
+	since := min(g.marks[from].until, max(g.marks[from].from, now-span))
+	return float64(g.marks[len(g.marks)-1].offset-g.marks[from].offset) / float64(max(now-since, 1)) * 1000
+}

@@ -23,7 +23,7 @@ func metrics() []metric.Family {
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_stalled_partitions", Kind: metric.Gauge, Labels: perTopic,
-			Help: "Partitions that somebody should be reading, whose commit has stood still behind readable records. Absent while a commit is unproven.",
+			Help: "Partitions that somebody should be reading, with or without members, whose commit has stood still behind readable records. Absent while a commit is unproven.",
 		},
 		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
 			metric.AddKnown(e, t.Stalled, group, t.Topic.Name)
@@ -31,7 +31,7 @@ func metrics() []metric.Family {
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_standing_seconds", Kind: metric.Gauge, Labels: []string{"consumergroup", "reason"},
-			Help: "Longest time for which one of the group's commits has stood behind records without counting as stalled: unproven, unassigned or open_transaction. Only where one has.",
+			Help: "Longest time for which one of the group's commits has stood behind records without counting as stalled: unproven, unassigned, never_seen or open_transaction. Only where one has.",
 		},
 		Emit: emit.EachGroup(emitStanding),
 	}, {
@@ -52,10 +52,58 @@ func metrics() []metric.Family {
 		}),
 	}, {
 		Desc: metric.Desc{
+			Name: "kafka_consumergroup_lag_excused", Kind: metric.Gauge, Labels: []string{"consumergroup", "topic", "reason"},
+			Help: "1 where lag is no fault. The reason is rhythm for a job that is not overdue, and retired for a topic that its group has left, or an ended console consumer.",
+		},
+		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			if t.Excuse != snapshot.NoExcuse {
+				e.Add(1, group, t.Topic.Name, t.Excuse.String())
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_uncommitted_partitions", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Assigned partitions that hold records and have no commit. Only where above 0.",
+		},
+		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			if t.Uncommitted > 0 {
+				e.Add(float64(t.Uncommitted), group, t.Topic.Name)
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_offsets_beyond_end", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Offsets by which the group's commits lie past the ends of their logs. Only where above 0.",
+		},
+		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			if t.BeyondEnd > 0 {
+				e.Add(float64(t.BeyondEnd), group, t.Topic.Name)
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_catch_up_seconds", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Time until the group has worked off its lag, at its present pace. Only while it gains.",
+		},
+		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			if t.Backlog != nil {
+				metric.AddKnown(e, t.Backlog.CatchUpSeconds, group, t.Topic.Name)
+			}
+		}),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_consumergroup_retention_margin_seconds", Kind: metric.Gauge, Labels: perTopic,
+			Help: "Time until retention may delete records that the group has not read, at its present pace. Only while it is behind, and would be overtaken.",
+		},
+		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+			metric.AddKnown(e, t.RetentionMargin, group, t.Topic.Name)
+		}),
+	}, {
+		Desc: metric.Desc{
 			Name: "kafka_consumergroup_lag_sum", Kind: metric.Gauge, Labels: perTopic,
 			Help: "Lag in offsets over the partitions that have a commit. Absent when one of them could not be read.",
 		},
-		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+		Emit: eachShown(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
 			metric.AddKnown(e, t.Lag, group, t.Topic.Name)
 		}),
 	}, {
@@ -63,7 +111,7 @@ func metrics() []metric.Family {
 			Name: "kafka_consumergroup_current_offset_sum", Kind: metric.Gauge, Labels: perTopic,
 			Help: "Sum of the group's commits on the topic, with -1 for each partition that has none.",
 		},
-		Emit: emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+		Emit: eachShown(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
 			metric.AddKnown(e, t.OffsetSum, group, t.Topic.Name)
 		}),
 	}, {
@@ -99,10 +147,19 @@ func emitStanding(e *metric.Emitter, g *snapshot.Group) {
 	}
 }
 
+// eachShown visits the topics of a group that kafka_exporter would show.
+func eachShown(visit func(e *metric.Emitter, group string, t *snapshot.GroupTopic)) emit.Func {
+	return emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+		if !t.Withheld {
+			visit(e, group, t)
+		}
+	})
+}
+
 func eachCommit(value func(*snapshot.Commit) opt.Value[int64]) emit.Func {
 	return func(c *snapshot.Cluster, e *metric.Emitter) {
 		var values []opt.Value[int64]
-		emit.EachGroupTopic(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
+		eachShown(func(e *metric.Emitter, group string, t *snapshot.GroupTopic) {
 			values = values[:0]
 			for p := range t.Commits {
 				v := value(&t.Commits[p])

@@ -20,6 +20,8 @@ type Tracker struct {
 	logs     []*topicLog // by Topic.Index; nil for a topic that never had a commit
 	groups   map[string]*groupHistory
 	measured int // polls
+	// listed is true once a poll has seen every group, so that one which appears later is new.
+	listed bool
 	// startOffsets keeps the share groups' own offsets while their positions are measured.
 	startOffsets map[*snapshot.GroupTopic][]int64
 }
@@ -28,10 +30,12 @@ type topicLog struct {
 	name       string
 	id         snapshot.TopicID
 	partitions []partitionLog
+	retention  retention
 }
 
 type partitionLog struct {
 	growth
+	start logStart
 	// What this poll needs to know and has learned; each may be None.
 	undated    int64 // the lowest unread offset that the marks cannot date
 	lastStable int64
@@ -83,6 +87,17 @@ func (t *Tracker) measure(ctx context.Context, report poll.Report, c *snapshot.C
 		t.lookBack(ctx, report, c, now.UnixMilli())
 	}
 	t.judge(report.Round, c, now)
+	t.estimateRetention(ctx, report, c, now.UnixMilli())
+}
+
+func (t *Tracker) judge(round *poll.Round, c *snapshot.Cluster, now time.Time) {
+	t.measured++
+	for i := range c.Groups {
+		if g := &c.Groups[i]; g.Topics != nil { // or its commits could not be read
+			t.judgeGroup(round, g, now.UnixMilli())
+		}
+	}
+	t.listed = t.listed || c.GroupsComplete.V
 }
 
 // observe records the log ends, and notes what must still be asked.
@@ -99,14 +114,25 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		}
 	}
 	for i := range c.Groups {
-		for _, gt := range c.Groups[i].Topics {
-			if t.logs[gt.Topic.Index] == nil {
-				t.logs[gt.Topic.Index] = &topicLog{name: gt.Topic.Name, id: gt.Topic.ID}
+		g := &c.Groups[i]
+		if g.Topics == nil {
+			continue
+		}
+		if t.groups[g.ID] == nil {
+			t.groups[g.ID] = newGroupHistory(g.ID, now.UnixMilli(), !t.listed)
+		}
+		t.groups[g.ID].joinAssignments(c, g)
+		for j := range g.Topics {
+			if topic := g.Topics[j].Topic; t.logs[topic.Index] == nil {
+				t.logs[topic.Index] = &topicLog{name: topic.Name, id: topic.ID}
 			}
 		}
 	}
 	t.eachLog(c, func(topic *snapshot.Topic, p int32, log *partitionLog) {
 		log.undated, log.lastStable, log.standing = snapshot.None, snapshot.None, false
+		if oldest := topic.Partitions[p].Oldest; oldest != snapshot.None {
+			log.start.observe(oldest, now.UnixMilli(), len(log.marks) == 0)
+		}
 		if end := topic.Partitions[p].End; end != snapshot.None {
 			log.observe(end, now.UnixMilli())
 		}
@@ -114,16 +140,22 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 	for i := range c.Groups {
 		g := &c.Groups[i]
 		for j := range g.Topics {
-			previous, _ := t.Previous(g.ID, g.Topics[j].Topic)
+			history := t.groups[g.ID].topics[j]
 			if g.Type == snapshot.Share {
-				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], previous, len(g.Members) > 0)
+				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], history.commits, len(g.Members) > 0)
 			}
-			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], previous, now.UnixMilli())
+			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], history, now.UnixMilli())
 		}
 	}
 }
 
-func (l *topicLog) note(gt *snapshot.GroupTopic, previous []snapshot.Commit, now int64) {
+func (l *topicLog) note(gt *snapshot.GroupTopic, history *topicHistory, now int64) {
+	for p, first := range history.uncommitted {
+		if p < len(gt.Commits) && first.grown(&gt.Topic.Partitions[p]) {
+			l.partitions[p].standing = true
+		}
+	}
+	previous := history.commits
 	for p := range gt.Commits {
 		commit, partition, log := &gt.Commits[p], &gt.Topic.Partitions[p], &l.partitions[p]
 		unread, behind := firstUnread(commit, partition)

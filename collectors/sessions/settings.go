@@ -49,7 +49,7 @@ func (s *settingsCache) read(ctx context.Context, report poll.Report, c *snapsho
 			settings.refresh(ctx, b)
 		}
 		broker := c.Broker(b.ID)
-		broker.SessionSlots, broker.ReplicaFetchers = settings.values[slotsSetting], settings.values[fetchersSetting]
+		broker.SessionSlots, broker.ReplicaFetchers = settings.values.Number(slotsSetting), settings.values.Number(fetchersSetting)
 		switch {
 		case kafka.Refused(settings.err):
 			report.Note(slog.LevelInfo, snapshot.Gap{

@@ -58,6 +58,10 @@ inhibit_rules:
   - source_matchers: ['alertname="KafkaConsumerGroupStalled"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerLagHigh"']
     equal: [job, kafka_cluster, consumergroup, topic]
+  # The loss that was foretold has come.
+  - source_matchers: ['alertname="KafkaConsumerBehindRetention"']
+    target_matchers: ['alertname=~"KafkaConsumerNearRetention"', 'severity!="critical"']
+    equal: [job, kafka_cluster, consumergroup, topic]
 
 receivers:
   - name: page

@@ -954,7 +954,7 @@ groups:
                         (
                             kafka_consumergroup_rebalances_total and kafka_consumergroup_rebalances_total offset 5m
                           and on (job, kafka_cluster, consumergroup)
-                            kafka_consumergroup_status
+                            (kafka_consumergroup_status or kafka_consumergroup_uncommitted_partitions)
                         )
                     unless on (job, kafka_cluster, consumergroup)
                       (
@@ -1245,15 +1245,36 @@ groups:
           description: The cluster receives {{ humanizePercentage $value }} fewer group heartbeats than 30m ago.
           runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatRateDropped
           summary: Consumers send far fewer heartbeats than they did.
-      - record: epochwatch:KafkaConsumerGroupStalled:seen_873246a0
-        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
-      - alert: KafkaConsumerGroupStalled
+      - record: epochwatch:KafkaConsumerGroupStalled:seen_44872250
         expr: |2-
             max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
           or
+              max by (job, kafka_cluster, consumergroup, topic) (
+                    kafka_consumergroup_stalled_partitions == 0
+                  and on (job, kafka_cluster, consumergroup)
+                    kafka_consumergroup_standing_seconds{reason="never_seen"}
+                and on (job, kafka_cluster, consumergroup, topic)
+                  kafka_consumergroup_lag_sum > 0
+              )
+            and on (job, kafka_cluster, consumergroup, topic)
+              ALERTS{alertname="KafkaConsumerGroupStalled"}
+      - alert: KafkaConsumerGroupStalled
+        expr: |2-
+              max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
+            or
+                max by (job, kafka_cluster, consumergroup, topic) (
+                      kafka_consumergroup_stalled_partitions == 0
+                    and on (job, kafka_cluster, consumergroup)
+                      kafka_consumergroup_standing_seconds{reason="never_seen"}
+                  and on (job, kafka_cluster, consumergroup, topic)
+                    kafka_consumergroup_lag_sum > 0
+                )
+              and on (job, kafka_cluster, consumergroup, topic)
+                ALERTS{alertname="KafkaConsumerGroupStalled"}
+          or
             (
                     max by (job, kafka_cluster, consumergroup, topic) (
-                      last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_873246a0[13m])
+                      last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_44872250[13m])
                     )
                   and on (job, kafka_cluster, consumergroup, topic)
                     ALERTS{alertname="KafkaConsumerGroupStalled"}
@@ -1261,11 +1282,11 @@ groups:
                   (kafka_consumergroup_stalled_partitions)
               unless on (job, kafka_cluster, consumergroup, topic)
                 (
-                      last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_873246a0{consumergroup!=""}[13m])
+                      last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_44872250{consumergroup!=""}[13m])
                     and on (job, kafka_cluster)
                       epochwatch_groups_complete == 1
                   unless on (job, kafka_cluster, consumergroup, topic)
-                    kafka_consumergroup_current_offset_sum
+                    (kafka_consumergroup_current_offset_sum or kafka_consumergroup_uncommitted_partitions)
                 )
             )
         for: 8m
@@ -1273,18 +1294,27 @@ groups:
         labels:
           severity: critical
         annotations:
-          description: Group {{ $labels.consumergroup }} makes no progress on {{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} that have records to read.
+          description: Group {{ $labels.consumergroup }} makes no progress on {{ if $value }}{{ printf "%.0f" $value }} partition(s){{ else }}partitions{{ end }} of {{ $labels.topic }} that have records to read.
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerGroupStalled
-          summary: A consumer group has stopped committing although records are waiting.
-      - record: epochwatch:KafkaConsumerLagHigh:seen_e717b1e1
-        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_max_lag_seconds > 300)
+          summary: A consumer group should be reading, and is not.
+      - record: epochwatch:KafkaConsumerLagHigh:seen_ccd9103c
+        expr: |2-
+              max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_max_lag_seconds > 300)
+            unless on (job, kafka_cluster, consumergroup, topic)
+              kafka_consumergroup_lag_excused{reason="retired"}
+          unless on (job, kafka_cluster, consumergroup, topic)
+            kafka_consumergroup_lag_excused{reason="rhythm"}
       - alert: KafkaConsumerLagHigh
         expr: |2-
-            max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_max_lag_seconds > 300)
+                max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_max_lag_seconds > 300)
+              unless on (job, kafka_cluster, consumergroup, topic)
+                kafka_consumergroup_lag_excused{reason="retired"}
+            unless on (job, kafka_cluster, consumergroup, topic)
+              kafka_consumergroup_lag_excused{reason="rhythm"}
           or
             (
                     max by (job, kafka_cluster, consumergroup, topic) (
-                      last_over_time(epochwatch:KafkaConsumerLagHigh:seen_e717b1e1[13m])
+                      last_over_time(epochwatch:KafkaConsumerLagHigh:seen_ccd9103c[13m])
                     )
                   and on (job, kafka_cluster, consumergroup, topic)
                     ALERTS{alertname="KafkaConsumerLagHigh"}
@@ -1292,11 +1322,11 @@ groups:
                   (kafka_consumergroup_max_lag_seconds)
               unless on (job, kafka_cluster, consumergroup, topic)
                 (
-                      last_over_time(epochwatch:KafkaConsumerLagHigh:seen_e717b1e1{consumergroup!=""}[13m])
+                      last_over_time(epochwatch:KafkaConsumerLagHigh:seen_ccd9103c{consumergroup!=""}[13m])
                     and on (job, kafka_cluster)
                       epochwatch_groups_complete == 1
                   unless on (job, kafka_cluster, consumergroup, topic)
-                    kafka_consumergroup_current_offset_sum
+                    (kafka_consumergroup_current_offset_sum or kafka_consumergroup_uncommitted_partitions)
                 )
             )
         for: 10m
@@ -1306,15 +1336,62 @@ groups:
           description: The oldest record of {{ $labels.topic }} that group {{ $labels.consumergroup }} has not read is {{ humanizeDuration $value }} old.
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerLagHigh
           summary: A consumer group is far behind.
-      - record: epochwatch:KafkaConsumerBehindRetention:seen_9bbfdf20
-        expr: max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_unread_deleted_offsets > 0)
-      - alert: KafkaConsumerBehindRetention
+      - record: epochwatch:KafkaConsumerNearRetention:seen_f585e581
+        expr: |-
+          min by (job, kafka_cluster, consumergroup, topic) (
+            kafka_consumergroup_retention_margin_seconds < 3600
+          )
+      - alert: KafkaConsumerNearRetention
         expr: |2-
-            max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_unread_deleted_offsets > 0)
+            min by (job, kafka_cluster, consumergroup, topic) (
+              kafka_consumergroup_retention_margin_seconds < 3600
+            )
           or
             (
                     max by (job, kafka_cluster, consumergroup, topic) (
-                      last_over_time(epochwatch:KafkaConsumerBehindRetention:seen_9bbfdf20[11m])
+                      last_over_time(epochwatch:KafkaConsumerNearRetention:seen_f585e581[13m])
+                    )
+                  and on (job, kafka_cluster, consumergroup, topic)
+                    ALERTS{alertname="KafkaConsumerNearRetention"}
+                unless on (job, kafka_cluster, consumergroup, topic)
+                  (
+                    (
+                        kafka_consumergroup_retention_margin_seconds
+                      or
+                        kafka_consumergroup_max_lag_seconds and kafka_consumergroup_stalled_partitions
+                    )
+                  )
+              unless on (job, kafka_cluster, consumergroup, topic)
+                (
+                      last_over_time(epochwatch:KafkaConsumerNearRetention:seen_f585e581{consumergroup!=""}[13m])
+                    and on (job, kafka_cluster)
+                      epochwatch_groups_complete == 1
+                  unless on (job, kafka_cluster, consumergroup, topic)
+                    (kafka_consumergroup_current_offset_sum or kafka_consumergroup_uncommitted_partitions)
+                )
+            )
+        for: 1m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+        annotations:
+          description: Records of {{ $labels.topic }} that group {{ $labels.consumergroup }} has not read may be deleted {{ if $value }}in {{ humanizeDuration $value }}{{ else }}at any moment{{ end }}.
+          runbook_url: http://localhost:9308/runbooks/KafkaConsumerNearRetention
+          summary: Retention is about to overtake a consumer group.
+      - record: epochwatch:KafkaConsumerBehindRetention:seen_56c5f29e
+        expr: |2-
+            max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_unread_deleted_offsets > 0)
+          unless on (job, kafka_cluster, consumergroup, topic)
+            kafka_consumergroup_lag_excused{reason="retired"}
+      - alert: KafkaConsumerBehindRetention
+        expr: |2-
+              max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_unread_deleted_offsets > 0)
+            unless on (job, kafka_cluster, consumergroup, topic)
+              kafka_consumergroup_lag_excused{reason="retired"}
+          or
+            (
+                    max by (job, kafka_cluster, consumergroup, topic) (
+                      last_over_time(epochwatch:KafkaConsumerBehindRetention:seen_56c5f29e[11m])
                     )
                   and on (job, kafka_cluster, consumergroup, topic)
                     ALERTS{alertname="KafkaConsumerBehindRetention"}
@@ -1322,11 +1399,11 @@ groups:
                   (kafka_consumergroup_unread_deleted_offsets)
               unless on (job, kafka_cluster, consumergroup, topic)
                 (
-                      last_over_time(epochwatch:KafkaConsumerBehindRetention:seen_9bbfdf20{consumergroup!=""}[11m])
+                      last_over_time(epochwatch:KafkaConsumerBehindRetention:seen_56c5f29e{consumergroup!=""}[11m])
                     and on (job, kafka_cluster)
                       epochwatch_groups_complete == 1
                   unless on (job, kafka_cluster, consumergroup, topic)
-                    kafka_consumergroup_current_offset_sum
+                    (kafka_consumergroup_current_offset_sum or kafka_consumergroup_uncommitted_partitions)
                 )
             )
         for: 1m
@@ -1337,3 +1414,43 @@ groups:
           description: '{{ printf "%.0f" $value }} offset(s) of {{ $labels.topic }} were deleted before group {{ $labels.consumergroup }} read them.'
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerBehindRetention
           summary: Records were deleted before a consumer group read them.
+      - record: epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2
+        expr: |2-
+              max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_offsets_beyond_end > 0)
+            unless on (job, kafka_cluster, consumergroup, topic)
+              kafka_consumergroup_lag_excused{reason="retired"}
+          unless on (job, kafka_cluster, topic)
+            (kafka_topic_truncated_offsets or increase(kafka_topic_recreations_total[15m]) > 0)
+      - alert: KafkaCommitBeyondLogEnd
+        expr: |2-
+                max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_offsets_beyond_end > 0)
+              unless on (job, kafka_cluster, consumergroup, topic)
+                kafka_consumergroup_lag_excused{reason="retired"}
+            unless on (job, kafka_cluster, topic)
+              (kafka_topic_truncated_offsets or increase(kafka_topic_recreations_total[15m]) > 0)
+          or
+            (
+                    max by (job, kafka_cluster, consumergroup, topic) (
+                      last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2[11m])
+                    )
+                  and on (job, kafka_cluster, consumergroup, topic)
+                    ALERTS{alertname="KafkaCommitBeyondLogEnd"}
+                unless on (job, kafka_cluster, consumergroup, topic)
+                  ((kafka_consumergroup_offsets_beyond_end or kafka_consumergroup_lag_sum))
+              unless on (job, kafka_cluster, consumergroup, topic)
+                (
+                      last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2{consumergroup!=""}[11m])
+                    and on (job, kafka_cluster)
+                      epochwatch_groups_complete == 1
+                  unless on (job, kafka_cluster, consumergroup, topic)
+                    (kafka_consumergroup_current_offset_sum or kafka_consumergroup_uncommitted_partitions)
+                )
+            )
+        for: 1m
+        keep_firing_for: 15m
+        labels:
+          severity: warning
+        annotations:
+          description: The commits of group {{ $labels.consumergroup }} lie {{ printf "%.0f" $value }} offset(s) past the end of {{ $labels.topic }}, so it may skip records.
+          runbook_url: http://localhost:9308/runbooks/KafkaCommitBeyondLogEnd
+          summary: A consumer group has committed offsets that do not exist yet.

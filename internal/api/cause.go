@@ -34,6 +34,12 @@ const (
 	StuckClient      Cause = "stuck_client"
 	CommitRewound    Cause = "commit_rewound"
 	RetentionOverrun Cause = "retention_overrun"
+	NoCommit         Cause = "no_commit"
+	CommitBeyondEnd  Cause = "commit_beyond_end"
+	ProducerSurge    Cause = "producer_surge"
+	ConsumerSlowed   Cause = "consumer_slowed"
+	HotPartition     Cause = "hot_partition"
+	SlowMember       Cause = "slow_member"
 )
 
 // What befell the cluster.

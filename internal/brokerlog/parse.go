@@ -97,7 +97,8 @@ func parseLine(line []byte) []entry {
 			return ""
 		}
 		e := entry{group: strings.Clone(field("group")), event: w.event, reason: w.reason, stamps: stamps}
-		if e.reason == snapshot.Left && strings.HasPrefix(clientReason, "consumer poll timeout has expired") {
+		// A consumer's reason begins with "consumer", and a Connect worker's with "worker".
+		if e.reason == snapshot.Left && strings.Contains(clientReason, "poll timeout has expired") {
 			e.reason = snapshot.PollTimeout
 		}
 		ids := splitMembers(field("members"))

@@ -31,11 +31,15 @@ type Target struct {
 	Cluster config.Cluster
 	Rules   []alerts.Rule
 	Poll    func(context.Context) *snapshot.Cluster
+	// Linger, if set, lets a sample go on while a group may be stalled. It is told of those groups once.
+	Linger func(groups []string)
 }
 
 // Options are the flags and streams of the diagnose command.
 type Options struct {
-	Duration       time.Duration
+	Duration time.Duration
+	// Linger allows more than Duration, to settle whether a group is stalled.
+	Linger         bool
 	JSON           bool
 	Stdout, Stderr io.Writer
 }
@@ -50,9 +54,21 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 		return fail("--duration is %s; give a time to watch for, such as 20s", o.Duration)
 	}
 	seen, reports := make([]*snapshot.Cluster, len(clusters)), make([]api.Report, len(clusters))
-	stopProgress := showProgress(o.Stderr, o.Duration)
-	var sampling sync.WaitGroup
+	stopProgress := sync.OnceFunc(showProgress(o.Stderr, o.Duration))
+	var (
+		sampling sync.WaitGroup
+		saying   sync.Mutex
+	)
 	for i, target := range clusters {
+		if o.Linger {
+			target.Linger = func(groups []string) {
+				saying.Lock()
+				defer saying.Unlock()
+				stopProgress()
+				_, _ = fmt.Fprintf(o.Stderr, "epochwatch: %sno commit has moved in %s. Watching until one does, for up to %s in all. Ctrl-C reports now; --duration sets the time.\n",
+					inCluster(target.Cluster.Name), api.Affected{Groups: groups}, words.Span(target.Cluster.StallAfter))
+			}
+		}
 		sampling.Go(func() { seen[i], reports[i] = target.Sample(ctx, o.Duration) })
 	}
 	sampling.Wait()
@@ -82,7 +98,7 @@ func (t Target) Sample(ctx context.Context, duration time.Duration) (latest *sna
 	interval := min(max(duration/10, time.Second), 15*time.Second)
 	start := time.Now()
 	evaluator := alerts.NewSampler(t.Rules, t.Cluster, duration)
-	for {
+	for end := duration; ; {
 		began := time.Since(start)
 		c := t.Poll(ctx)
 		if ctx.Err() != nil {
@@ -90,16 +106,33 @@ func (t Target) Sample(ctx context.Context, duration time.Duration) (latest *sna
 		}
 		report = evaluator.Evaluate(context.WithoutCancel(ctx), c).Report
 		// The last poll starts when the time is up, so that rates cover all of it.
-		if began >= duration || latest == nil && !c.Up {
+		if waiting := undecided(c); began >= duration && t.Linger != nil && len(waiting) > 0 {
+			if end == duration {
+				t.Linger(waiting)
+			}
+			end = duration + t.Cluster.StallAfter + interval
+		} else if began >= duration || latest == nil && !c.Up {
 			return c, report
 		}
-		latest = c
+		if latest = c; began >= end {
+			return c, report
+		}
 		select {
-		case <-time.After(min(began+interval, duration) - time.Since(start)):
+		case <-time.After(min(began+interval, end) - time.Since(start)):
 		case <-ctx.Done():
 			return latest, report
 		}
 	}
+}
+
+// undecided lists the groups that may be stalled, and have not been watched for long enough to tell.
+func undecided(c *snapshot.Cluster) (ids []string) {
+	for i := range c.Groups {
+		if c.Groups[i].Undecided {
+			ids = append(ids, c.Groups[i].ID)
+		}
+	}
+	return ids
 }
 
 func exitCode(r api.Report, seen []*snapshot.Cluster) int {

@@ -43,7 +43,7 @@ func target(t *testing.T, poll func(context.Context) *snapshot.Cluster) Target {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Target{config.DefaultCluster(), rules, poll}
+	return Target{Cluster: config.DefaultCluster(), Rules: rules, Poll: poll}
 }
 
 func run(t *testing.T, asJSON bool, clusters ...*snapshot.Cluster) (string, int) {

@@ -94,7 +94,7 @@ func (c *Cluster) Group(id string) *Group {
 // GroupsPastEnd returns the groups with a commit beyond the end of one of the topic's partitions.
 func (c *Cluster) GroupsPastEnd(topic string) (ids []string) {
 	for i := range c.Groups {
-		t := find(c.Groups[i].Topics, topic, func(t *GroupTopic) string { return t.Topic.Name })
+		t := c.Groups[i].Topic(topic)
 		for p := 0; t != nil && p < min(len(t.Commits), len(t.Topic.Partitions)); p++ {
 			if end := t.Topic.Partitions[p].End; end != None && t.Commits[p].Offset > end {
 				ids = append(ids, c.Groups[i].ID)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
@@ -59,18 +60,36 @@ type Group struct {
 	RebalancesExact bool
 	Departures      Departures
 
+	Team   string
+	Rhythm Rhythm
 	Status Status
-	Topics []GroupTopic // those with a commit, by name
+	// Undecided is true while a commit that was never seen to move may yet prove to be stalled.
+	Undecided bool
+	// Unlisted marks a group that ListGroups has dropped, although its commits can still be fetched.
+	Unlisted bool
+	Topics   []GroupTopic // those with a commit or an assignment, by name
+}
+
+// Committed reports whether the group has a commit on any topic.
+func (g *Group) Committed() bool {
+	return slices.ContainsFunc(g.Topics, func(t GroupTopic) bool { return !t.NoCommit })
 }
 
 // Lag is the group's lag in offsets. It is unknown without commits, or when that of any topic is.
 func (g *Group) Lag() opt.Value[int64] {
-	total := opt.Value[int64]{Known: len(g.Topics) > 0}
+	total := opt.Value[int64]{Known: g.Committed()}
 	for i := range g.Topics {
-		total.V += g.Topics[i].Lag.V
-		total.Known = total.Known && g.Topics[i].Lag.Known
+		if t := &g.Topics[i]; !t.NoCommit {
+			total.V += t.Lag.V
+			total.Known = total.Known && t.Lag.Known
+		}
 	}
 	return total
+}
+
+// Topic returns the group's progress on a topic, or nil.
+func (g *Group) Topic(name string) *GroupTopic {
+	return find(g.Topics, name, func(t *GroupTopic) string { return t.Topic.Name })
 }
 
 // Departures counts the members that left a group, by reason.
@@ -83,6 +102,8 @@ type Member struct {
 	Assigned                       []Assignment
 	// Reconciling is true while the member has not reached its target assignment.
 	Reconciling bool
+	// Stuck is true while one of its commits has stood behind records for much longer than is usual in its group.
+	Stuck bool
 }
 
 // Assignment is a member's partitions of one topic.
@@ -90,62 +111,3 @@ type Assignment struct {
 	Topic      string
 	Partitions []int32
 }
-
-// GroupTopic is a group's progress on one topic.
-type GroupTopic struct {
-	Topic   *Topic
-	Commits []Commit // indexed by partition number
-	// The totals are unknown when a partition that they need could not be read.
-	Lag           opt.Value[int64]
-	OffsetSum     opt.Value[int64]
-	MaxLagSeconds opt.Value[float64]
-	UnreadDeleted opt.Value[int64]
-	// Stalled is also unknown while a commit is Unproven.
-	Stalled opt.Value[int]
-	// Standstill is the gravest among the commits, and StandingSeconds how long its oldest case has lasted.
-	Standstill      Standstill
-	StandingSeconds float64
-}
-
-// Commit is a group's position on one partition. For a share group it is the share-partition's start offset.
-type Commit struct {
-	Offset int64 // None without a commit
-	Lag    opt.Value[int64]
-	// StuckSince is when the commit was first seen standing still behind records, in Unix milliseconds; else 0.
-	StuckSince int64
-	Epoch      int32 // None when the client gave no leader epoch
-	Progress   Progress
-	// Hidden marks a commit that could not be read.
-	Hidden bool
-	// Watched is true once the commit was seen to move, to be caught up, or to stand for the whole stall window.
-	Watched    bool
-	Standstill Standstill
-}
-
-// Standstill says why a commit that stands behind records is not called stalled. A higher one is graver.
-type Standstill uint8
-
-// The standstills.
-const (
-	NoStandstill    Standstill = iota // moving, pausing or stalled
-	Unproven                          // still since it was first seen, for less than the stall window
-	Unassigned                        // Abandoned
-	OpenTransaction                   // HeldByTransaction for the whole window
-)
-
-// String is the value of the reason label.
-func (s Standstill) String() string {
-	return [...]string{"", "unproven", "unassigned", "open_transaction"}[s]
-}
-
-// Progress says how a commit is moving.
-type Progress uint8
-
-// The kinds of progress.
-const (
-	Moving            Progress = iota // or caught up
-	Waiting                           // still, behind readable records, but not yet for long enough to judge
-	HeldByTransaction                 // still, at the start of an open transaction
-	Frozen                            // stalled: somebody should be reading it
-	Abandoned                         // still for long, and nobody is assigned
-)

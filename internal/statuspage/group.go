@@ -121,7 +121,7 @@ func rankPartitions(snap *snapshot.Cluster, g *snapshot.Group) []partitionRow {
 	}
 	for _, t := range g.Topics {
 		for number, commit := range t.Commits {
-			if commit.Offset != snapshot.None {
+			if commit.Offset != snapshot.None || commit.StuckSince != 0 {
 				commits[topicPartition{t.Topic.Name, int32(number)}] = commit
 			}
 		}
@@ -149,10 +149,14 @@ func rankPartitions(snap *snapshot.Cluster, g *snapshot.Group) []partitionRow {
 
 func commitState(c snapshot.Commit) badge {
 	switch {
+	case c.Offset == snapshot.None && c.Progress == snapshot.Frozen:
+		return badge{critical, "stalled, no commit"}
 	case c.Offset == snapshot.None:
 		return badge{unknown, "no commit seen"}
 	case !c.Lag.Known:
 		return badge{unknown, "unknown"}
+	case c.Lag.V < 0:
+		return badge{warning, "past the end"}
 	case c.Standstill == snapshot.Unproven:
 		return badge{unknown, "not yet seen moving"}
 	case c.Progress == snapshot.Frozen:

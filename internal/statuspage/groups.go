@@ -74,14 +74,14 @@ func matches(g *snapshot.Group, search string) bool {
 // newGroupRow leaves a total unknown unless every topic has its share.
 func newGroupRow(g *snapshot.Group) groupRow {
 	row := groupRow{Group: g, Progress: groupProgress(g.Status)}
-	if g.Status == snapshot.OK && len(g.Topics) == 0 {
+	if g.Topics != nil && !g.Committed() && (g.Status == snapshot.OK || g.Status == "") {
 		row.Progress = badge{info, "no commits"} // nothing is wrong, but nothing shows progress either
 	}
-	row.Lag, row.LagSeconds.Known = g.Lag(), len(g.Topics) > 0
+	row.Lag, row.LagSeconds.Known = g.Lag(), g.Committed()
 	for i := range g.Topics {
 		t := &g.Topics[i]
 		row.LagSeconds.V = max(row.LagSeconds.V, t.MaxLagSeconds.V)
-		row.LagSeconds.Known = row.LagSeconds.Known && t.MaxLagSeconds.Known
+		row.LagSeconds.Known = row.LagSeconds.Known && (t.MaxLagSeconds.Known || t.NoCommit)
 	}
 	return row
 }

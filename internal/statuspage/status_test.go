@@ -110,7 +110,7 @@ func TestGroupsComeWorstFirst(t *testing.T) {
 
 func TestGroupWithoutCommitsIsNotGreen(t *testing.T) {
 	snap := healthy("connect")
-	snap.Groups[0].Topics = nil
+	snap.Groups[0].Topics = []snapshot.GroupTopic{}
 	open(t, serve(watched(snap)), "/").expect("#groups .info", "no commits")
 }
 

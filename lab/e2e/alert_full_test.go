@@ -28,6 +28,7 @@ func TestAlertsOfOneNode(t *testing.T) {
 		"KafkaHeartbeatRateDropped: {window: 4s, for: 2s}",
 		"KafkaConsumerLagHigh: {threshold: 5, for: 2s}",
 		"KafkaConsumerBehindRetention: {for: 2s}",
+		"KafkaCommitBeyondLogEnd: {for: 2s}",
 		"KafkaEpochErrorsSustained: {window: 5s, for: 6s}",
 		"KafkaUnreachable: {for: 3s}",
 		"KafkaMonitoringIncomplete: {for: 3s}",
@@ -50,7 +51,8 @@ func TestAlertsOfOneNode(t *testing.T) {
 	t.Run("retention, lag and re-creation", func(t *testing.T) {
 		must(t, c.Produce(ctx, trimmed, 0, 30))
 		must(t, c.Commit(ctx, "retired", trimmed, 0, 5, -1))
-		plain.waitPolls(2)
+		must(t, c.Commit(ctx, "ahead", trimmed, 0, 8030, -1))
+		expectDescription(t, p.await(t, "KafkaCommitBeyondLogEnd", "firing", "consumergroup", "ahead"), "8000 offset(s) past the end of "+trimmed)
 		try(c.Tool(ctx, "delete-records", "--offset-json-file",
 			tempFile(t, "trim.json", fmt.Sprintf(`{"version":1,"partitions":[{"topic":%q,"partition":0,"offset":17}]}`, trimmed))))(t)
 		must(t, c.RecreateTopic(ctx, doomed))

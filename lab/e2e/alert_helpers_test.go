@@ -21,6 +21,12 @@ type pager struct {
 // startPager shortens Alertmanager's waits. Each override is a line under alerting.rules.
 func startPager(t *testing.T, overrides ...string) *pager {
 	t.Helper()
+	return startTeamsPager(t, nil, overrides...)
+}
+
+// startTeamsPager also takes the items of alerting.teams, in which WEBHOOK stands for the webhook's address.
+func startTeamsPager(t *testing.T, teams []string, overrides ...string) *pager {
+	t.Helper()
 	p := &pager{webhook: startWebhook(t)}
 	p.configFile = tempFile(t, "epochwatch.yml", fmt.Sprintf(`alerting:
   evaluation_interval: 1s
@@ -32,7 +38,8 @@ func startPager(t *testing.T, overrides ...string) *pager {
     group_wait: 1s
     group_interval: 1s
   rules: {%s}
-`, p.webhook.URL, strings.Join(overrides, ", ")))
+  teams: [%s]
+`, p.webhook.URL, strings.Join(overrides, ", "), strings.ReplaceAll(strings.Join(teams, ", "), "WEBHOOK", p.webhook.URL)))
 	routing := try(os.ReadFile(p.generate(t, "alertmanager", "alertmanager.yml")))(t)
 	p.alertmanager = startAlertmanager(t, lab.AlertmanagerOptions{Config: string(routing)})
 	return p
@@ -75,7 +82,7 @@ func (p *pager) await(t *testing.T, alertname, status string, labels ...string) 
 		return fmt.Errorf("the webhook has heard only:\n%s", p.summary())
 	})
 	n := p.heard(alertname, status, labels...)[0]
-	if want := map[string]string{"critical": "/page", "warning": "/ticket", "none": "/watchdog"}[n.Labels["severity"]]; n.Path != want {
+	if want := map[string]string{"critical": "/page", "warning": "/ticket", "none": "/watchdog"}[n.Labels["severity"]]; !strings.HasSuffix(n.Path, want) {
 		t.Errorf("%s went to %s, want %s", alertname, n.Path, want)
 	}
 	t.Logf("%s %s: %s", alertname, status, n.Annotations["description"])

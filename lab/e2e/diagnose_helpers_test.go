@@ -35,6 +35,7 @@ type diagnosed struct {
 	Severity string `json:"severity"`
 	Cause    string `json:"cause"`
 	Summary  string `json:"summary"`
+	Verdict  string `json:"verdict"`
 	Affected struct {
 		Brokers []int32  `json:"brokers"`
 		Groups  []string `json:"groups"`

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -85,6 +86,10 @@ func TestLagStatuses(t *testing.T) {
 		"rewound":                        lagScene.rewind,
 		"open transaction":               lagScene.waitOnTransaction,
 		"idle exactly-once pipeline":     lagScene.idleAfterTransactions,
+		"no first commit":                lagScene.skipAPartition,
+		"a commit past the end":          lagScene.commitPastTheEnd,
+		"a topic that was left":          lagScene.leaveTopic,
+		"a job that commits rarely":      lagScene.commitRarely,
 		"deleted before read":            lagScene.loseToRetention,
 	})
 }
@@ -184,6 +189,45 @@ func (s lagScene) idleAfterTransactions() {
 			m.is(1, "kafka_consumergroup_lag_sum", "consumergroup", sink.group),
 		)
 	})
+}
+
+func (s lagScene) skipAPartition() {
+	s.produce(10)
+	s.commit(10)
+	member := try(s.c.JoinGroup(s.t.Context(), s.group, s.topic, waitLimit))(s.t)
+	lab.Repeat(s.t.Context(), 1, member.Heartbeat)
+	s.d.waitMembers(1, s.group)
+	s.waitStatus("ok") // the other partition is empty
+	s.c.StartProducerOn(s.t.Context(), s.topic, 1, 20)
+	m := s.waitStatus("stalled")
+	m.expect(1, "kafka_consumergroup_uncommitted_partitions", "consumergroup", s.group)
+	m.expect(-1, "kafka_consumergroup_lag", "consumergroup", s.group, "partition", "1")
+}
+
+func (s lagScene) commitPastTheEnd() {
+	s.produce(10)
+	s.commit(8010)
+	s.waitValue(8000, "kafka_consumergroup_offsets_beyond_end").expectAbsent("kafka_consumergroup_status", "consumergroup", s.group)
+	awaitVerdict(s.t, s.d, "KafkaCommitBeyondLogEnd", "commit_beyond_end", s.group)
+}
+
+func (s lagScene) leaveTopic() {
+	s.produce(50)
+	s.commit(10)
+	s.c.StartConsumer(s.t.Context(), s.group, newTopic(s.t, s.c), 0)
+	s.d.waitValue(1, "kafka_consumergroup_lag_excused", "consumergroup", s.group, "topic", s.topic, "reason", "retired").
+		expect(40, "kafka_consumergroup_lag_sum", "consumergroup", s.group)
+}
+
+func (s lagScene) commitRarely() {
+	s.c.StartProducerOn(s.t.Context(), s.topic, 0, 20)
+	lab.Repeat(s.t.Context(), 1.0/(stallSeconds+3), func(ctx context.Context) error {
+		end, err := s.c.EndOffset(ctx, s.topic, 0)
+		return errors.Join(err, s.c.Commit(ctx, s.group, s.topic, 0, end, -1))
+	})
+	s.waitStatus("stopped")
+	s.d.waitValue(1, "kafka_consumergroup_lag_excused", "consumergroup", s.group, "reason", "rhythm")
+	s.holds(s.isOK)
 }
 
 func (s lagScene) loseToRetention() {

@@ -73,7 +73,12 @@ func groupScenarios() []scenario {
 		stall, storm, timeouts = "KafkaConsumerGroupStalled", "KafkaRebalanceStorm", "KafkaConsumerSessionTimeouts"
 		rejected, dropped      = "KafkaHeartbeatErrors", "KafkaHeartbeatRateDropped"
 		lagging, lost          = "KafkaConsumerLagHigh", "KafkaConsumerBehindRetention"
+		near, beyond           = "KafkaConsumerNearRetention", "KafkaCommitBeyondLogEnd"
 
+		excused     = `kafka_consumergroup_lag_excused{consumergroup="g", topic="t", reason=`
+		margin      = `kafka_consumergroup_retention_margin_seconds{consumergroup="g", topic="t"}`
+		past        = `kafka_consumergroup_offsets_beyond_end{consumergroup="g", topic="t"}`
+		lagSum      = `kafka_consumergroup_lag_sum{consumergroup="g", topic="t"}`
 		stalled     = `kafka_consumergroup_stalled_partitions{consumergroup="g", topic="t"}`
 		lag         = `kafka_consumergroup_max_lag_seconds{consumergroup="g", topic="t"}`
 		deleted     = `kafka_consumergroup_unread_deleted_offsets{consumergroup="g", topic="t"}`
@@ -140,6 +145,20 @@ func groupScenarios() []scenario {
 		{rule: lagging, name: "behind", series: series{lag: gauge(1, 390)}, says: "The oldest record of t that group g has not read is 6m 30s old."},
 		{rule: lagging, name: "a little behind", series: series{lag: gauge(1, 290)}},
 		{rule: lagging, name: "catches up", series: series{lag: gauge(1, 9000)}, lasts: 9 * time.Minute},
+		{rule: lagging, name: "a job at rest", series: series{lag: gauge(1, 9000), excused + `"rhythm"}`: always(1)}},
+		{rule: lagging, name: "a topic that was left", series: series{lag: gauge(1, 9000), excused + `"retired"}`: always(1)}},
+
+		{
+			rule: near, name: "half an hour left", series: series{margin: gauge(absent(), 1800), lag: always(1), stalled: always(0)},
+			says: "Records of t that group g has not read may be deleted in 30m 0s.",
+		},
+		{rule: near, name: "over an hour left", series: series{margin: gauge(absent(), 3700), lag: always(1), stalled: always(0)}},
+
+		{
+			rule: beyond, name: "past the end", series: series{past: gauge(absent(), 8000), lagSum: gauge(0, -8000)},
+			says: "The commits of group g lie 8000 offset(s) past the end of t, so it may skip records.",
+		},
+		{rule: beyond, name: "after a cut", series: series{past: gauge(absent(), 8000), lagSum: gauge(0, -8000), `kafka_topic_truncated_offsets{topic="t"}`: inFault}},
 
 		{rule: lost, name: "deleted", series: series{deleted: gauge(0, 1500000)}, says: "1500000 offset(s) of t were deleted before group g read them."},
 		{rule: lost, name: "one poll", series: series{deleted: gauge(0, 5)}, lasts: 30 * time.Second},

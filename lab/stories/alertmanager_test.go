@@ -22,7 +22,7 @@ type notice struct {
 // name is the severity, the alert's name and whom it is about.
 func (n *notice) name() string {
 	var parts []string
-	for _, label := range []string{"severity", "alertname", "consumergroup", "topic", "broker", "collector"} {
+	for _, label := range []string{"severity", "alertname", "consumergroup", "topic", "broker", "collector", "team"} {
 		parts = append(parts, n.labels[label])
 	}
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")

@@ -152,7 +152,7 @@ func TestAStartHidesNoStall(t *testing.T) {
 		}
 	})
 	tell(t, "the group has crashed", func(s *story) {
-		s.happen(stall, func(k *kafka) { k.groups["shop"].members = nil })
+		s.happen(crash)
 		s.daemon.start()
 		for range 7 {
 			s.pass(tick)

@@ -1,6 +1,7 @@
 package stories
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -54,6 +55,7 @@ func (k *kafka) answers(id int32) bool {
 func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.run()
 	switch r := request.(type) {
 	case *kmsg.ApiVersionsRequest:
 		return apiVersions()
@@ -70,7 +72,11 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	case *kmsg.OffsetFetchRequest:
 		return k.offsetFetch(r)
 	case *kmsg.DescribeConfigsRequest:
-		return describeConfigs(r)
+		return k.describeConfigs(r)
+	case *kmsg.DescribeLogDirsRequest:
+		return k.describeLogDirs(r)
+	case *kmsg.FindCoordinatorRequest:
+		return k.findCoordinators(r)
 	case *kmsg.DescribeQuorumRequest:
 		return k.describeQuorum()
 	}
@@ -81,7 +87,7 @@ func apiVersions() kmsg.Response {
 	reply := kmsg.NewPtrApiVersionsResponse()
 	for key, version := range map[kmsg.Key]int16{
 		kmsg.ApiVersions: 0, kmsg.Metadata: 12, kmsg.ListOffsets: 9, kmsg.OffsetForLeaderEpoch: 4, kmsg.ListGroups: 5, kmsg.DescribeGroups: 5,
-		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4,
+		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4, kmsg.FindCoordinator: 4, kmsg.DescribeLogDirs: 3,
 	} {
 		reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MaxVersion: version})
 	}
@@ -116,13 +122,15 @@ func (k *kafka) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
 	for _, asked := range r.Topics {
 		topic := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
 		for _, p := range asked.Partitions {
-			answer := kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Timestamp: -1, LeaderEpoch: k.topics[asked.Topic][p.Partition].epoch}
+			partition := k.topics[asked.Topic][p.Partition]
+			answer := kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Timestamp: -1, LeaderEpoch: partition.epoch}
 			switch p.Timestamp {
 			case earliest:
+				answer.Offset = partition.start
 			case latest:
-				answer.Offset = k.endAt(time.Now())
+				answer.Offset = partition.endAt(time.Now())
 			default:
-				answer.Offset, answer.Timestamp = k.endAt(time.UnixMilli(p.Timestamp)), p.Timestamp
+				answer.Offset, answer.Timestamp = max(partition.start, partition.endAt(time.UnixMilli(p.Timestamp))), p.Timestamp
 			}
 			topic.Partitions = append(topic.Partitions, answer)
 		}
@@ -138,7 +146,7 @@ func (k *kafka) epochEnds(r *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
 		topic := kmsg.OffsetForLeaderEpochResponseTopic{Topic: asked.Topic}
 		for _, p := range asked.Partitions {
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetForLeaderEpochResponseTopicPartition{
-				Partition: p.Partition, LeaderEpoch: p.LeaderEpoch, EndOffset: k.endAt(time.Now()),
+				Partition: p.Partition, LeaderEpoch: p.LeaderEpoch, EndOffset: k.topics[asked.Topic][p.Partition].endAt(time.Now()),
 			})
 		}
 		reply.Topics = append(reply.Topics, topic)
@@ -146,67 +154,36 @@ func (k *kafka) epochEnds(r *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
 	return reply
 }
 
-func (g *group) state() string {
-	if len(g.members) == 0 {
-		return "Empty"
-	}
-	return "Stable"
-}
-
-func (k *kafka) listGroups(id int32) kmsg.Response {
-	reply := kmsg.NewPtrListGroupsResponse()
-	if k.loading {
-		reply.ErrorCode = kerr.CoordinatorLoadInProgress.Code
-		return reply
-	}
-	for name, g := range k.groups {
-		if k.coordinator(g) == id {
-			reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: name, ProtocolType: "consumer", GroupState: g.state(), GroupType: "classic"})
-		}
-	}
-	return reply
-}
-
-// describeGroups gives the first member of a group every partition.
-func (k *kafka) describeGroups(r *kmsg.DescribeGroupsRequest) kmsg.Response {
-	reply := kmsg.NewPtrDescribeGroupsResponse()
-	for _, name := range r.Groups {
-		described := kmsg.DescribeGroupsResponseGroup{Group: name, State: k.groups[name].state(), ProtocolType: "consumer", Protocol: "range"}
-		assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: "orders", Partitions: []int32{0, 1, 2}}}}
-		for _, id := range k.groups[name].members {
-			described.Members = append(described.Members, kmsg.DescribeGroupsResponseGroupMember{
-				MemberID: id, ClientID: name, ClientHost: "/192.0.2.1", MemberAssignment: assignment.AppendTo(nil),
-			})
-			assignment.Topics = nil
-		}
-		reply.Groups = append(reply.Groups, described)
-	}
-	return reply
-}
-
-func (k *kafka) offsetFetch(r *kmsg.OffsetFetchRequest) kmsg.Response {
-	reply := kmsg.NewPtrOffsetFetchResponse()
-	for _, asked := range r.Groups {
-		topic := kmsg.OffsetFetchResponseGroupTopic{Topic: "orders"}
-		for i := range k.topics["orders"] {
-			topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{Partition: int32(i), Offset: k.commit(k.groups[asked.Group]), LeaderEpoch: -1})
-		}
-		reply.Groups = append(reply.Groups, kmsg.OffsetFetchResponseGroup{Group: asked.Group, Topics: []kmsg.OffsetFetchResponseGroupTopic{topic}})
-	}
-	return reply
-}
-
-func describeConfigs(r *kmsg.DescribeConfigsRequest) kmsg.Response {
+func (k *kafka) describeConfigs(r *kmsg.DescribeConfigsRequest) kmsg.Response {
 	reply := kmsg.NewPtrDescribeConfigsResponse()
 	for _, asked := range r.Resources {
-		reply.Resources = append(reply.Resources, kmsg.DescribeConfigsResponseResource{
-			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
-			Configs: []kmsg.DescribeConfigsResponseResourceConfig{
-				{Name: "max.incremental.fetch.session.cache.slots", Value: new("1000")}, {Name: "num.replica.fetchers", Value: new("1")},
-			},
-		})
+		resource := kmsg.DescribeConfigsResponseResource{ResourceType: asked.ResourceType, ResourceName: asked.ResourceName}
+		for name, value := range map[string]any{
+			"max.incremental.fetch.session.cache.slots": 1000, "num.replica.fetchers": 1,
+			"retention.ms": k.retention.age.Milliseconds(), "retention.bytes": cmp.Or(k.retention.bytes, -1), "cleanup.policy": "delete",
+		} {
+			if slices.Contains(asked.ConfigNames, name) {
+				resource.Configs = append(resource.Configs, kmsg.DescribeConfigsResponseResourceConfig{Name: name, Value: new(fmt.Sprint(value))})
+			}
+		}
+		if asked.ResourceType == kmsg.ConfigResourceTypeTopic && k.retention.secret {
+			resource.ErrorCode, resource.Configs = kerr.TopicAuthorizationFailed.Code, nil
+		}
+		reply.Resources = append(reply.Resources, resource)
 	}
 	return reply
+}
+
+func (k *kafka) describeLogDirs(r *kmsg.DescribeLogDirsRequest) kmsg.Response {
+	var dir kmsg.DescribeLogDirsResponseDir
+	for _, asked := range r.Topics {
+		topic := kmsg.DescribeLogDirsResponseDirTopic{Topic: asked.Topic}
+		for i, p := range k.topics[asked.Topic] {
+			topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: int32(i), Size: (p.endAt(time.Now()) - p.start) * recordBytes})
+		}
+		dir.Topics = append(dir.Topics, topic)
+	}
+	return &kmsg.DescribeLogDirsResponse{Dirs: []kmsg.DescribeLogDirsResponseDir{dir}}
 }
 
 func (k *kafka) describeQuorum() kmsg.Response {

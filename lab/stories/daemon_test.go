@@ -31,7 +31,9 @@ type daemon struct {
 	kafka        *kafka
 	alertmanager *alertmanager
 	file         string
-	reload       chan os.Signal
+	// teams is the inside of the list alerting.teams.
+	teams  string
+	reload chan os.Signal
 	// routes is nil while the daemon is stopped.
 	routes  http.Handler
 	started time.Time
@@ -48,16 +50,20 @@ func newDaemon(t *testing.T, k *kafka, am *alertmanager) *daemon {
 // configure writes the config file, with further keys of the cluster as the inside of a YAML flow mapping.
 func (d *daemon) configure(keys string) {
 	text := `clusters: [{servers: [kafka-1, kafka-2], broker_metrics: ["http://{host}:9404/metrics"], ` + keys + "}]\n" +
-		"alerting: {alertmanagers: [{url: 'http://alertmanager:9093'}]}\n"
+		"alerting: {alertmanagers: [{url: 'http://alertmanager:9093'}], teams: [" + d.teams + "]}\n"
 	check(d.t, os.WriteFile(d.file, []byte(text), 0o600))
 }
 
-func (d *daemon) start() {
+func (d *daemon) flags() *config.Flags {
 	app := kingpin.New("epochwatch", "")
 	flags := config.RegisterFlags(app)
 	_, err := app.Parse([]string{"--config.file=" + d.file})
 	check(d.t, err)
-	options := exporter.Options{Flags: flags, Logger: slog.New(slog.DiscardHandler), Reload: d.reload, Dial: d.dial}
+	return flags
+}
+
+func (d *daemon) start() {
+	options := exporter.Options{Flags: d.flags(), Logger: slog.New(slog.DiscardHandler), Reload: d.reload, Dial: d.dial}
 	routes, quit, ended := make(chan http.Handler), make(chan struct{}), make(chan error)
 	go func() {
 		ended <- exporter.RunWith(context.Background(), options, func(h http.Handler) error {

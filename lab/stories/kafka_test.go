@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// recordsASecond is what each partition receives.
-const recordsASecond = 10
-
 // kafka is a cluster that a story can break. It starts healthy: three brokers, the topic orders, and the group shop reading it.
 type kafka struct {
-	mu      sync.Mutex
-	id      string
-	born    time.Time
-	brokers map[int32]*broker
-	topics  map[string][]*partition
-	groups  map[string]*group
+	mu   sync.Mutex
+	id   string
+	born time.Time
+	// ranUntil is how far producers and consumers have been played.
+	ranUntil  time.Time
+	retention retention
+	brokers   map[int32]*broker
+	topics    map[string][]*partition
+	groups    map[string]*group
 
 	// cutOff refuses every connection, while the cluster works on.
 	cutOff bool
@@ -38,14 +38,7 @@ type partition struct {
 	// offline keeps every replica from leading.
 	offline       bool
 	leader, epoch int32
-}
-
-type group struct {
-	// offsetsPartition is the partition of __consumer_offsets whose leader coordinates the group.
-	offsetsPartition int
-	members          []string
-	// stalledAt is when its commits stopped following the log, if they have.
-	stalledAt time.Time
+	log
 }
 
 // meter is a counter that grows at a rate.
@@ -63,21 +56,28 @@ const offsetsTopic = "__consumer_offsets"
 func newKafka(id string) *kafka {
 	k := &kafka{
 		id: id, born: time.Now().Add(-24 * time.Hour), brokers: map[int32]*broker{}, topics: map[string][]*partition{},
-		groups: map[string]*group{"shop": {members: []string{"shop-1"}}},
+		groups: map[string]*group{}, ranUntil: time.Now(), retention: retention{age: 7 * 24 * time.Hour},
 	}
-	for _, replicas := range [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}} {
-		k.brokers[replicas[0]] = &broker{started: k.born, sessions: 3}
-		for _, topic := range []string{"orders", offsetsTopic} {
-			k.topics[topic] = append(k.topics[topic], &partition{replicas: slices.Clone(replicas), leader: replicas[0]})
-		}
+	for id := range int32(3) {
+		k.brokers[id+1] = &broker{started: k.born, sessions: 3}
 	}
+	k.addTopic("orders")
+	k.addTopic(offsetsTopic)
+	addGroup("shop")(k)
 	return k
+}
+
+func (k *kafka) addTopic(name string) {
+	for _, replicas := range [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}} {
+		k.topics[name] = append(k.topics[name], &partition{replicas: replicas, leader: replicas[0], log: log{pieces: []piece{{k.born, 0, recordsASecond}}}})
+	}
 }
 
 // change applies something that happens, and then the elections that follow from it.
 func (k *kafka) change(happen func(*kafka)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.run()
 	happen(k)
 	for _, partitions := range k.topics {
 		for _, p := range partitions {
@@ -98,22 +98,9 @@ func (k *kafka) alive(ids []int32) []int32 {
 
 func (k *kafka) coordinator(g *group) int32 { return k.topics[offsetsTopic][g.offsetsPartition].leader }
 
-func (k *kafka) endAt(at time.Time) int64 {
-	return max(0, at.Sub(k.born).Milliseconds()*recordsASecond/1000)
-}
-
-// commit trails the log by a second.
-func (k *kafka) commit(g *group) int64 {
-	if g.stalledAt.IsZero() {
-		return k.endAt(time.Now()) - recordsASecond
-	}
-	return k.endAt(g.stalledAt) - recordsASecond
-}
-
 // Things that happen.
 
-func stall(k *kafka)   { k.groups["shop"].stalledAt = time.Now() }
-func unstall(k *kafka) { k.groups["shop"].stalledAt = time.Time{} }
+func addReturns(k *kafka) { k.addTopic("returns") }
 
 func kill(id int32) func(*kafka) { return func(k *kafka) { k.brokers[id].dead = true } }
 

@@ -5,6 +5,8 @@ package stories
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +30,11 @@ const (
 	// never is the end of an alert that is open when its story ends.
 	never time.Duration = -1
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // Prometheus's engine makes much garbage, on a small heap
+	m.Run()
+}
 
 type story struct {
 	*testing.T
@@ -56,6 +63,15 @@ func tell(t *testing.T, name string, plot func(*story)) {
 			plot(s)
 		})
 	})
+}
+
+// haveTeams configures both evaluators, before the start.
+func (s *story) haveTeams(teams ...string) {
+	s.daemon.teams = strings.Join(teams, ", ")
+	s.daemon.configure("")
+	cfg, err := s.daemon.flags().LoadAlerting()
+	check(s.T, err)
+	s.rules = ruletest.New(s.T, cfg)
 }
 
 // watchHealthy starts epochwatch, and counts the story's times from five quiet minutes later.
@@ -106,6 +122,45 @@ func (s *story) pass(d time.Duration) {
 	s.look()
 }
 
+// passQuietly allows no finding above info.
+func (s *story) passQuietly(d time.Duration) {
+	s.Helper()
+	for range d / tick {
+		s.pass(tick)
+		if len(s.findings) > 0 && s.findings[0].Severity != api.Info {
+			s.Fatalf("at %s it is not quiet: %+v", s.at(time.Now()), s.findings[0])
+		}
+	}
+}
+
+// forget drops the alerts that have ended, and counts the story's times from now.
+func (s *story) forget() {
+	synctest.Wait()
+	for _, am := range []*alertmanager{s.builtIn, s.prometheus} {
+		am.change(func(am *alertmanager) {
+			am.notices = slices.DeleteFunc(am.notices, func(n *notice) bool { return !n.open() })
+		})
+	}
+	s.zero = time.Now()
+}
+
+// hasStatus checks the status of shop, which may be none.
+func (s *story) hasStatus(want string) {
+	s.Helper()
+	_, some := s.value("kafka_consumergroup_status", "consumergroup", "shop")
+	if _, found := s.value("kafka_consumergroup_status", "consumergroup", "shop", "status", want); found != some || some != (want != "") {
+		s.Errorf("at %s the status is not %q", s.at(time.Now()), want)
+	}
+}
+
+// pageSays checks the status page of shop.
+func (s *story) pageSays(phrase string) {
+	s.Helper()
+	if page := string(s.daemon.get("/group?id=shop")); !strings.Contains(page, phrase) {
+		s.Errorf("at %s the group's page lacks %q: %s", s.at(time.Now()), phrase, regexp.MustCompile(`id="rhythm".*`).FindString(page))
+	}
+}
+
 func (s *story) scrape() {
 	s.look()
 	all := ruletest.Scraped(s.scraped, "instance", "epochwatch-0")
@@ -147,7 +202,7 @@ func (n *notice) explainedBy(f api.Finding) bool {
 	names := func(list []string, label string) bool {
 		return n.labels[label] == "" || slices.Contains(list, n.labels[label])
 	}
-	return f.Name == n.labels["alertname"] && string(f.Severity) == n.labels["severity"] && f.State == api.Firing &&
+	return f.Name == n.labels["alertname"] && f.Team == n.labels["team"] && string(f.Severity) == n.labels["severity"] && f.State == api.Firing &&
 		names(f.Affected.Groups, "consumergroup") && names(f.Affected.Topics, "topic") && (noBroker != nil || slices.Contains(f.Affected.Brokers, int32(broker)))
 }
 

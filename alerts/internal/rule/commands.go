@@ -27,6 +27,9 @@ func (e *Evidence) groupTool(id string) groupTool {
 	return groupTool{"kafka-consumer-groups.sh", "--topic", ""}
 }
 
+// GroupTool names Kafka's tool for a group.
+func (e *Evidence) GroupTool(id string) string { return e.groupTool(id).name }
+
 // DescribeCommand describes one view of a group.
 func (e *Evidence) DescribeCommand(id string, view ...string) string {
 	return e.Tool(e.groupTool(id).name, append([]string{"--describe", "--group", id}, view...)...)

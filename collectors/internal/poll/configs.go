@@ -10,8 +10,14 @@ import (
 	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
-// Settings holds the numeric settings of one broker or group.
-type Settings map[string]opt.Value[int64]
+// Settings holds the settings of one broker, topic or group.
+type Settings map[string]string
+
+// Number is unknown for a setting that is missing, or is no whole number.
+func (s Settings) Number(name string) opt.Value[int64] {
+	n, err := strconv.ParseInt(s[name], 10, 64)
+	return opt.Value[int64]{V: n, Known: err == nil}
+}
 
 // DescribeConfigs returns settings by resource name. With an error it still returns those that were read.
 func (b *Broker) DescribeConfigs(ctx context.Context, resources []kmsg.DescribeConfigsRequestResource) (map[string]Settings, error) {
@@ -30,8 +36,7 @@ func (b *Broker) DescribeConfigs(ctx context.Context, resources []kmsg.DescribeC
 		settings := Settings{}
 		for _, setting := range resource.Configs {
 			if setting.Value != nil {
-				n, parseErr := strconv.ParseInt(*setting.Value, 10, 64)
-				settings[setting.Name] = opt.Value[int64]{V: n, Known: parseErr == nil}
+				settings[setting.Name] = *setting.Value
 			}
 		}
 		byResource[resource.ResourceName] = settings

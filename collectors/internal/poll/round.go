@@ -4,6 +4,7 @@ package poll
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -41,6 +42,8 @@ type Round struct {
 	// OffsetsLeaders is the leader's address for each partition of __consumer_offsets, whatever the filters say.
 	OffsetsLeaders []string
 
+	// Committers yields the groups that had commits when they were last read.
+	Committers iter.Seq2[string, snapshot.GroupType]
 	// GroupsListed is true once every coordinator has described its groups, so that one which is missing has been deleted or is moving.
 	GroupsListed bool
 	// EndEpochs holds the leader epoch that came with each log end, by Topic.Index and partition.

@@ -15,6 +15,8 @@ type Subject struct {
 	Metrics []metric.Family
 	// Check refuses settings that the subject cannot work with.
 	Check func(config.Cluster) error
+	// Recall runs first, and tells the core what the subject remembers.
+	Recall func(*Round)
 	// Ask runs once brokers and topics are known, beside the core and every other Ask.
 	Ask Step
 	// FollowUp runs once the core has read offsets, groups and commits, after that of earlier subjects.

@@ -1,0 +1,152 @@
+package lag
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/kafka"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
+
+const (
+	// rereadAfter is Kafka's own interval between two checks of retention. A refusal is not repeated sooner, as each lands in the audit log.
+	rereadAfter        = 5 * time.Minute
+	topicsInOneRequest = 1000
+)
+
+// retention is what deletes a topic's records. A limit that is not set, or not known, is not above 0.
+type retention struct {
+	millis, bytes int64
+	compactOnly   bool
+	// capacity is how many offsets fit in bytes, by partition.
+	capacity map[int32]int64
+
+	readAt              int64
+	unreadable, unsized error
+}
+
+// readRetention refreshes the settings of the topics on which some group trails. Failing is no fault of the collector: some services refuse.
+func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snapshot.Cluster, now int64) {
+	ctx, cancel := poll.Share(ctx, 0.5)
+	defer cancel()
+	var wanted, stale []*snapshot.Topic
+	seen := make([]bool, len(c.Topics))
+	for i := range c.Groups {
+		for j := range c.Groups[i].Topics {
+			if gt := &c.Groups[i].Topics[j]; !seen[gt.Topic.Index] && trails(&c.Groups[i], gt) {
+				seen[gt.Topic.Index], wanted = true, append(wanted, gt.Topic)
+			}
+		}
+	}
+	for _, topic := range wanted {
+		if r := &t.logs[topic.Index].retention; now-r.readAt >= rereadAfter.Milliseconds() {
+			r.readAt, stale = now, append(stale, topic)
+		}
+	}
+	for batch := range slices.Chunk(stale, topicsInOneRequest) {
+		t.readSettings(ctx, report.Brokers[0], batch)
+	}
+	t.readSizes(ctx, report, slices.DeleteFunc(stale, func(topic *snapshot.Topic) bool { return t.logs[topic.Index].retention.bytes <= 0 }))
+
+	var unreadable, unsized error
+	for _, topic := range wanted {
+		r := &t.logs[topic.Index].retention
+		unreadable, unsized = cmp.Or(unreadable, r.unreadable), cmp.Or(unsized, r.unsized)
+	}
+	noteGap(report, "the retention settings of topics on which groups lag", unreadable, poll.Grant("DescribeConfigs", "topics", "--topic '*'"))
+	noteGap(report, "how near lagging groups are to retention.bytes", unsized, poll.Grant("Describe", "the cluster", "--cluster"))
+}
+
+func noteGap(report poll.Report, what string, err error, grant string) {
+	if err == nil {
+		return
+	}
+	gap := snapshot.Gap{What: what, Why: err.Error()}
+	if kafka.Refused(err) {
+		gap.Fix = grant
+	}
+	report.Note(slog.LevelInfo, gap)
+}
+
+func (t *Tracker) readSettings(ctx context.Context, broker *poll.Broker, topics []*snapshot.Topic) {
+	const millis, bytes, policy = "retention.ms", "retention.bytes", "cleanup.policy"
+	resources := make([]kmsg.DescribeConfigsRequestResource, len(topics))
+	for i, topic := range topics {
+		resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name, ConfigNames: []string{millis, bytes, policy}}
+	}
+	read, err := broker.DescribeConfigs(ctx, resources)
+	for _, topic := range topics {
+		log := t.logs[topic.Index]
+		r, former, settings := &log.retention, log.retention, read[topic.Name]
+		switch {
+		case settings == nil:
+			r.unreadable = err
+		case strings.TrimSpace(settings[policy]) == "compact":
+			*r = retention{compactOnly: true, readAt: r.readAt}
+		default:
+			*r = retention{millis: settings.Number(millis).V, bytes: settings.Number(bytes).V, readAt: r.readAt}
+		}
+		if former.millis != 0 && (r.millis != former.millis || r.bytes != former.bytes) {
+			for p := range log.partitions {
+				log.partitions[p].start = logStart{offset: log.partitions[p].start.offset} // it will move differently now
+			}
+		}
+	}
+}
+
+// readSizes turns retention.bytes into offsets, by the mean size of what each leader holds.
+func (t *Tracker) readSizes(ctx context.Context, report poll.Report, topics []*snapshot.Topic) {
+	if len(topics) == 0 {
+		return
+	}
+	req, byName := kmsg.NewPtrDescribeLogDirsRequest(), map[string]*snapshot.Topic{}
+	for _, topic := range topics {
+		asked := kmsg.DescribeLogDirsRequestTopic{Topic: topic.Name}
+		for p := range topic.Partitions {
+			asked.Partitions = append(asked.Partitions, int32(p))
+		}
+		req.Topics, byName[topic.Name], t.logs[topic.Index].retention.capacity = append(req.Topics, asked), topic, map[int32]int64{}
+	}
+	var mu sync.Mutex
+	poll.Each(report.Brokers, func(_ int, broker *poll.Broker) {
+		reply, err := kafka.Do[*kmsg.DescribeLogDirsResponse](ctx, broker.Conn, new(*req))
+		if err == nil {
+			err = kafka.ErrorFor(reply.ErrorCode)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil {
+			for _, topic := range topics {
+				t.logs[topic.Index].retention.unsized = err
+			}
+			return
+		}
+		for _, dir := range reply.Dirs {
+			for _, held := range dir.Topics {
+				if topic := byName[held.Topic]; topic != nil {
+					t.logs[topic.Index].retention.fit(topic, broker.ID, held.Partitions)
+				}
+			}
+		}
+	})
+}
+
+func (r *retention) fit(topic *snapshot.Topic, broker int32, replicas []kmsg.DescribeLogDirsResponseDirTopicPartition) {
+	for _, replica := range replicas {
+		if replica.IsFuture || replica.Size <= 0 || replica.Partition < 0 || int(replica.Partition) >= len(topic.Partitions) {
+			continue
+		}
+		if p := topic.Partitions[replica.Partition]; p.Leader == broker && p.Oldest != snapshot.None {
+			r.capacity[replica.Partition] = int64(min(float64(p.End-p.Oldest)*float64(r.bytes)/float64(replica.Size), math.MaxInt64/2))
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package stories
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func (g *group) state() string {
+	if len(g.members) == 0 {
+		return "Empty"
+	}
+	return "Stable"
+}
+
+func (g *group) protocolType() string {
+	if g.byHand {
+		return ""
+	}
+	return "consumer"
+}
+
+func (k *kafka) listGroups(id int32) kmsg.Response {
+	reply := kmsg.NewPtrListGroupsResponse()
+	if k.loading {
+		reply.ErrorCode = kerr.CoordinatorLoadInProgress.Code
+		return reply
+	}
+	for name, g := range k.groups {
+		if k.coordinator(g) == id && !g.unlisted {
+			reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: name, ProtocolType: g.protocolType(), GroupState: g.state(), GroupType: "classic"})
+		}
+	}
+	return reply
+}
+
+func (k *kafka) findCoordinators(r *kmsg.FindCoordinatorRequest) kmsg.Response {
+	reply := kmsg.NewPtrFindCoordinatorResponse()
+	for _, name := range r.CoordinatorKeys {
+		g := k.groups[name]
+		if g == nil {
+			g = &group{}
+		}
+		reply.Coordinators = append(reply.Coordinators, kmsg.FindCoordinatorResponseCoordinator{Key: name, NodeID: k.coordinator(g)})
+	}
+	return reply
+}
+
+func (k *kafka) describeGroups(r *kmsg.DescribeGroupsRequest) kmsg.Response {
+	reply := kmsg.NewPtrDescribeGroupsResponse()
+	for _, name := range r.Groups {
+		g := k.groups[name]
+		if g == nil || g.unlisted {
+			reply.Groups = append(reply.Groups, kmsg.DescribeGroupsResponseGroup{Group: name, State: "Dead"})
+			continue
+		}
+		described := kmsg.DescribeGroupsResponseGroup{Group: name, State: g.state(), ProtocolType: g.protocolType(), Protocol: "range"}
+		for i, id := range g.members {
+			topic, partitions := k.assigned(g, id)
+			assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: topic, Partitions: partitions}}}
+			described.Members = append(described.Members, kmsg.DescribeGroupsResponseGroupMember{
+				MemberID: id, ClientID: id, ClientHost: fmt.Sprint("/192.0.2.", i+1), MemberAssignment: assignment.AppendTo(nil),
+			})
+		}
+		reply.Groups = append(reply.Groups, described)
+	}
+	return reply
+}
+
+func (k *kafka) offsetFetch(r *kmsg.OffsetFetchRequest) kmsg.Response {
+	reply := kmsg.NewPtrOffsetFetchResponse()
+	for _, asked := range r.Groups {
+		answer := kmsg.OffsetFetchResponseGroup{Group: asked.Group}
+		if g := k.groups[asked.Group]; g != nil {
+			answer.Topics = k.commitsOf(g)
+		}
+		reply.Groups = append(reply.Groups, answer)
+	}
+	return reply
+}
+
+func (k *kafka) commitsOf(g *group) (topics []kmsg.OffsetFetchResponseGroupTopic) {
+	for name, partitions := range k.topics {
+		topic := kmsg.OffsetFetchResponseGroupTopic{Topic: name}
+		for i, p := range partitions {
+			if offset, committed := g.commits[p]; committed {
+				topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{Partition: int32(i), Offset: offset, LeaderEpoch: -1})
+			}
+		}
+		topics = append(topics, topic)
+	}
+	return topics
+}
