@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"testing"
 	"time"
@@ -51,6 +52,23 @@ func BenchmarkEvaluateIdleGroups(b *testing.B) {
 	for b.Loop() {
 		cluster.Time = cluster.Time.Add(15 * time.Second)
 		e.Evaluate(b.Context(), cluster)
+	}
+}
+
+// BenchmarkEvaluateTeams shares 1,000 groups, of which 10 are sick, among teams.
+func BenchmarkEvaluateTeams(b *testing.B) {
+	for _, teams := range []int{0, 10, 50} {
+		b.Run(fmt.Sprint("teams=", teams), func(b *testing.B) {
+			cfg, cluster := config.DefaultAlerting(), largeCluster(1000)
+			for i := range teams {
+				cfg.Teams = append(cfg.Teams, config.Team{Name: fmt.Sprint(i), Groups: regexp.MustCompile(fmt.Sprintf("^group-00%02d", i))})
+			}
+			e := NewEvaluator(must(Rules(cfg)), series.New(collectors.Catalogue()), config.Cluster{Name: "prod"}, nil, quiet())
+			for b.Loop() {
+				advance(cluster, 100)
+				e.Evaluate(b.Context(), cluster)
+			}
+		})
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
@@ -17,6 +18,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // Evaluator runs the rules on one cluster's polls. Its methods are safe for concurrent use.
@@ -74,7 +76,7 @@ func (e *Evaluator) Reload(rules []Rule, cluster config.Cluster) {
 		}
 	}
 	e.history.Define(e.ownSeries()...)
-	e.history.Track(e.target, expressions)
+	e.history.Track(e.target, words.Distinct(expressions))
 	e.warnOfMissingLabels()
 	e.resolveReplaced(sent)
 }
@@ -145,8 +147,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome 
 	e.now = c.Time
 	e.history.Append(c)
 	var resolved []ruleAlert
+	asked := map[string]promql.Vector{}
 	for _, r := range e.rules {
-		ended, err := r.evaluate(ctx, e.history, e.now)
+		ended, err := r.evaluate(ctx, e.history, asked, e.now)
 		for _, a := range ended {
 			resolved = append(resolved, ruleAlert{r, *a})
 		}

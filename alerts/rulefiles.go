@@ -78,8 +78,12 @@ func RuleFiles(cfg config.Alerting) (map[string][]byte, error) {
 // entries returns the alerting rule, after the recording rule that lets it hold.
 // The alert repeats the recorded expression, so it fires even where a recording arrives late or never.
 func (r *Rule) entries() ([]ruleEntry, error) {
+	fault := r.Fault
+	if r.Forgotten != "" {
+		fault += " or " + r.Forgotten
+	}
 	entries := []ruleEntry{{
-		Alert: r.Name, Expr: r.Fault, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
+		Alert: r.Name, Expr: fault, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
 		Labels: r.Labels, Annotations: r.annotations(r.FillWindow(r.Description)),
 	}}
 	for _, hold := range []string{r.Unread, r.Flapping} {
@@ -88,7 +92,7 @@ func (r *Rule) entries() ([]ruleEntry, error) {
 		}
 	}
 	if r.Seen != "" {
-		entries = slices.Insert(entries, 0, ruleEntry{Record: r.Seen, Expr: r.Fault})
+		entries = slices.Insert(entries, 0, ruleEntry{Record: r.Seen, Expr: fault})
 	}
 	for i := range entries {
 		expr, err := parser.NewParser(parser.Options{}).ParseExpr(entries[i].Expr)

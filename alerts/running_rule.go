@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -59,10 +60,18 @@ func (r *runningRule) takeOver(former *runningRule, target labels.Labels) {
 }
 
 // evaluate does what the rule's entries in the rule file do, and returns the alerts that it resolved.
-func (r *runningRule) evaluate(ctx context.Context, history *series.Store, now time.Time) ([]*lifecycle.Alert, error) {
-	seen, err := history.Query(ctx, r.Fault)
-	if err != nil {
-		return nil, err
+// asked holds the faults of this poll by expression, for all teams.
+func (r *runningRule) evaluate(ctx context.Context, history *series.Store, asked map[string]promql.Vector, now time.Time) ([]*lifecycle.Alert, error) {
+	seen, known := asked[r.Fault]
+	if !known {
+		var err error
+		if seen, err = history.Query(ctx, r.Fault); err != nil {
+			return nil, err
+		}
+		asked[r.Fault] = seen
+	}
+	if len(r.params.Team) > 0 {
+		seen = slices.DeleteFunc(slices.Clone(seen), func(s promql.Sample) bool { return !r.covers(s.Metric) })
 	}
 	history.Record(r.Seen, seen)
 	matches := appendMatches(nil, seen, lifecycle.Seen)

@@ -19,7 +19,7 @@ func teamRulesKey(i int) string { return fmt.Sprintf("alerting.teams[%d].rules",
 func (r *Rule) splitByTeam(teams []config.Team) ([]Rule, error) {
 	var (
 		split    = []Rule{*r}
-		taken    []*labels.Matcher
+		taken    = map[string][]*regexp.Regexp{}
 		problems []error
 	)
 	for i, team := range teams {
@@ -35,12 +35,26 @@ func (r *Rule) splitByTeam(teams []config.Team) ([]Rule, error) {
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s.%s.%w", teamRulesKey(i), r.Name, err))
 		}
-		// config has checked that the expression compiles.
-		own.params.Team = append(slices.Clip(taken), labels.MustNewMatcher(labels.MatchRegexp, label, config.Unanchored(names)))
-		split, taken = append(split, own), append(taken, labels.MustNewMatcher(labels.MatchNotRegexp, label, config.Unanchored(names)))
+		own.params.Team, err = teamMatchers(map[string][]*regexp.Regexp{label: {names}}, taken)
+		split, taken[label], problems = append(split, own), append(taken[label], names), append(problems, err)
 	}
-	split[0].params.Team = taken
-	return split, errors.Join(problems...)
+	var err error
+	split[0].params.Team, err = teamMatchers(nil, taken)
+	return split, errors.Join(append(problems, err)...)
+}
+
+// teamMatchers takes expressions by label. What is wanted comes first, as it rules out most names.
+func teamMatchers(wanted, taken map[string][]*regexp.Regexp) (matchers []*labels.Matcher, err error) {
+	for i, byLabel := range []map[string][]*regexp.Regexp{wanted, taken} {
+		for _, label := range slices.Sorted(maps.Keys(byLabel)) {
+			m, err := labels.NewMatcher([]labels.MatchType{labels.MatchRegexp, labels.MatchNotRegexp}[i], label, config.Unanchored(byLabel[label]...))
+			if err != nil {
+				return nil, errors.New("alerting.teams has expressions that are too large together; shorten them")
+			}
+			matchers = append(matchers, m)
+		}
+	}
+	return matchers, nil
 }
 
 // claim returns the label by which a team takes alerts of the rule, and the names that it takes, or nil.

@@ -111,9 +111,9 @@ func TestEveryNameHasOneRuleAndItIsThatOfItsTeam(t *testing.T) {
 }
 
 func TestOnlyTheGeneralRuleSuspectsAndItDoesSoForEveryTeam(t *testing.T) {
-	for _, r := range must(Rules(must(loadTeams(t, "- {name: a, groups: pay, topics: pay}")))) {
+	for _, r := range must(PrometheusRules(must(loadTeams(t, "- {name: a, groups: pay, topics: pay}")), "")) {
 		_, suspicion, suspects := strings.Cut(r.Fault, ") or label_replace(")
-		if suspects && strings.Contains(r.Fault, "suspected") && (r.Team != "" || strings.Contains(suspicion, "pay")) {
+		if strings.Contains(r.Fault, "suspected") && (r.Team != "" || strings.Contains(suspicion, "pay")) {
 			t.Errorf("%s of team %q: %s", r.Name, r.Team, r.Fault)
 		}
 		if r.Name == "KafkaRebalanceStorm" && suspects != (r.Team == "") {

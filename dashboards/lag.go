@@ -13,9 +13,11 @@ func lag(s scope, b boards) {
 		title: "Stalled groups", help: "Groups with a partition whose commit stands still behind readable records. Any is lost progress.",
 		unit: units.Short, value: s.rule("KafkaConsumerGroupStalled").count(read, group), seen: proven(s, read),
 	}
+	counted := high.value().with("(%s unless on ("+clusterLabels+", "+group+", "+topic+") %s)", s.gauge("kafka_consumergroup_lag_excused")).
+		orZero(s.gauge("kafka_consumergroup_max_lag_seconds"))
 	worst := tile{
 		title: "Worst lag", help: "Age of the oldest record that a group has not read. Jobs that are not overdue, and topics that a group has left, do not count.",
-		unit: units.Seconds, value: high.worst(high.value().with("(%s unless on ("+clusterLabels+", "+group+", "+topic+") %s)", s.gauge("kafka_consumergroup_lag_excused"))), seen: read,
+		unit: units.Seconds, value: high.worst(counted), seen: read,
 	}
 	inTime := groupGraph("Lag in time", units.Seconds, "Age of the oldest unread record. Climbing by a second every second means that nothing is being read.",
 		plot{groupAndTopic, s.gauge("kafka_consumergroup_max_lag_seconds").top()})

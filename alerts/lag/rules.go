@@ -41,7 +41,7 @@ func alerts() []rule.Definition {
 		For: 8 * time.Minute, KeepFiringFor: time.Minute, Warmup: 2 * time.Minute,
 		By: perTopic, Value: `kafka_consumergroup_stalled_partitions`, Expr: overThreshold, Witnesses: readBy("$value"),
 		// A group that has crashed looks the same as one that was retired long ago, once we have forgotten that it ran.
-		Remembered: ` or max by ($cluster, consumergroup, topic) (
+		Remembered: `max by ($cluster, consumergroup, topic) (
 				$value == 0 and on ($cluster, consumergroup) kafka_consumergroup_standing_seconds{reason="never_seen"}
 				and` + onGroupTopic + `kafka_consumergroup_lag_sum > 0
 			) and on ($kept, consumergroup, topic) ALERTS{alertname="` + stalled + `"}`,

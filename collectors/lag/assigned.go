@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -105,7 +106,16 @@ func (a *assessment) shouldBeRead(p int, before *snapshot.Commit) bool {
 	case a.progress.Owners != nil:
 		return false
 	}
-	return a.othersMove() || a.shouldRun() || a.history.wedged && !a.isJob()
+	return a.othersMove() || a.history.wedged && !a.isJob() || a.shouldRun() && a.stoppedWithItsReaders(before)
+}
+
+// stoppedWithItsReaders leaves out the topics that a group without members has dropped: they stand still while it commits elsewhere, or always have.
+func (a *assessment) stoppedWithItsReaders(before *snapshot.Commit) bool {
+	assigned, silent := a.history.members != nil, a.now-a.rhythm.movedAt >= a.window/2
+	if a.team.Expect == config.Running {
+		return assigned || silent
+	}
+	return before.Progress != snapshot.Abandoned && (assigned || silent && before.Watched)
 }
 
 // othersMove shows that consumers run which assign partitions themselves, and so are no members.

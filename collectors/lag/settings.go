@@ -38,18 +38,13 @@ type retention struct {
 func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snapshot.Cluster, now int64) {
 	ctx, cancel := poll.Share(ctx, 0.5)
 	defer cancel()
-	var wanted, stale []*snapshot.Topic
-	seen := make([]bool, len(c.Topics))
+	var stale []*snapshot.Topic
 	for i := range c.Groups {
 		for j := range c.Groups[i].Topics {
-			if gt := &c.Groups[i].Topics[j]; !seen[gt.Topic.Index] && trails(&c.Groups[i], gt) {
-				seen[gt.Topic.Index], wanted = true, append(wanted, gt.Topic)
+			gt := &c.Groups[i].Topics[j]
+			if r := &t.logs[gt.Topic.Index].retention; now-r.readAt >= rereadAfter.Milliseconds() && trails(&c.Groups[i], gt) {
+				r.readAt, stale = now, append(stale, gt.Topic)
 			}
-		}
-	}
-	for _, topic := range wanted {
-		if r := &t.logs[topic.Index].retention; now-r.readAt >= rereadAfter.Milliseconds() {
-			r.readAt, stale = now, append(stale, topic)
 		}
 	}
 	for batch := range slices.Chunk(stale, topicsInOneRequest) {
@@ -58,9 +53,11 @@ func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snap
 	t.readSizes(ctx, report, slices.DeleteFunc(stale, func(topic *snapshot.Topic) bool { return t.logs[topic.Index].retention.bytes <= 0 }))
 
 	var unreadable, unsized error
-	for _, topic := range wanted {
-		r := &t.logs[topic.Index].retention
-		unreadable, unsized = cmp.Or(unreadable, r.unreadable), cmp.Or(unsized, r.unsized)
+	for _, log := range t.logs {
+		// Lag comes and goes, and a gap is logged each time that it opens.
+		if log != nil && now-log.retention.readAt < time.Hour.Milliseconds() {
+			unreadable, unsized = cmp.Or(unreadable, log.retention.unreadable), cmp.Or(unsized, log.retention.unsized)
+		}
 	}
 	noteGap(report, "the retention settings of topics on which groups lag", unreadable, poll.Grant("DescribeConfigs", "topics", "--topic '*'"))
 	noteGap(report, "how near lagging groups are to retention.bytes", unsized, poll.Grant("Describe", "the cluster", "--cluster"))

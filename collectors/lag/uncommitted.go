@@ -12,6 +12,7 @@ type sighting struct{ end, at int64 }
 func (a *assessment) measureUncommitted(p int) {
 	gt, commit, partition := a.progress, &a.progress.Commits[p], &a.progress.Topic.Partitions[p]
 	first, known := a.history.uncommitted[p]
+	known = known && a.before(p) != nil
 	if gt.Owner(p) == snapshot.None && (!known || !a.shouldBeRead(p, a.before(p))) {
 		delete(a.history.uncommitted, p)
 		return

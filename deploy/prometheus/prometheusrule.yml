@@ -1252,7 +1252,7 @@ spec:
             description: The cluster receives {{ humanizePercentage $value }} fewer group heartbeats than 30m ago.
             runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatRateDropped
             summary: Consumers send far fewer heartbeats than they did.
-        - record: epochwatch:KafkaConsumerGroupStalled:seen_44872250
+        - record: epochwatch:KafkaConsumerGroupStalled:seen_873246a0
           expr: |2-
               max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
             or
@@ -1281,7 +1281,7 @@ spec:
             or
               (
                       max by (job, kafka_cluster, consumergroup, topic) (
-                        last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_44872250[13m])
+                        last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_873246a0[13m])
                       )
                     and on (job, kafka_cluster, consumergroup, topic)
                       ALERTS{alertname="KafkaConsumerGroupStalled"}
@@ -1289,7 +1289,7 @@ spec:
                     (kafka_consumergroup_stalled_partitions)
                 unless on (job, kafka_cluster, consumergroup, topic)
                   (
-                        last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_44872250{consumergroup!=""}[13m])
+                        last_over_time(epochwatch:KafkaConsumerGroupStalled:seen_873246a0{consumergroup!=""}[13m])
                       and on (job, kafka_cluster)
                         epochwatch_groups_complete == 1
                     unless on (job, kafka_cluster, consumergroup, topic)

@@ -42,6 +42,7 @@ func messages() map[string][]string {
 	add(old+"; client reason: the consumer is being closed", id2+" left")
 	add(old+" request", id2+" left")
 	add(old+"; client reason: consumer poll timeout has expired.", id2+" poll_timeout")
+	add(old+"; client reason: worker poll timeout has expired.", id2+" poll_timeout")
 	add("Member[group.instance.id None, member.id "+id1+"] in group <G> has left, removing it from the group", id1+" left")
 	add("Member "+id1+" in group <G> has left, removing it from the group", id1+" left")
 	add("[Group <G>] Member "+id2+leave+"consumer poll timeout has expired.", id2+" poll_timeout")

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,11 +43,17 @@ func (c Cluster) TeamOf(group string) Team {
 	return Team{}
 }
 
-// Unanchored spells an expression so that PromQL, which matches whole values, accepts the same names.
-func Unanchored(re *regexp.Regexp) string { return "(?s:.*)(?-s:" + re.String() + ")(?s:.*)" }
+// Unanchored spells an expression for PromQL, which matches whole values, that accepts the names that any of the given ones does.
+func Unanchored(all ...*regexp.Regexp) string {
+	choices := make([]string, len(all))
+	for i, re := range all {
+		choices[i] = "(?:" + re.String() + ")"
+	}
+	return "(?s:.*)(?-s:" + strings.Join(choices, "|") + ")(?s:.*)"
+}
 
 func (c *alertingCheck) teams(teams []Team) {
-	const mostTeams = 500 // each adds rules whose matchers name every team before it
+	const mostTeams = 100 // in the rule file, the rules of each name every team before it
 	if c.that(len(teams) <= mostTeams, "teams", "has %d teams; the most is %d", len(teams), mostTeams); len(teams) > mostTeams {
 		return
 	}

@@ -140,6 +140,8 @@ func (s lagScene) stop() {
 	s.holds(s.isOK) // Nobody reads, but there is nothing to read.
 	s.produce(10)
 	s.waitStatus("stopped")
+	s.waitStanding("never_seen")
+	s.commit(15)
 	s.waitStanding("unassigned")
 	s.commit(20)
 	s.waitStatus("ok")

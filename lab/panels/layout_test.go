@@ -108,3 +108,15 @@ func TestMissingDataIsNeverGreen(t *testing.T) {
 		}
 	})
 }
+
+func TestTablesAreSortedAsTheySay(t *testing.T) {
+	eachTarget(t, func(t *testing.T, _ board, p panel, q target) {
+		if p.Type != "table" {
+			return
+		}
+		lowestFirst := strings.Contains(p.Description, "shortest first")
+		if p.Options.SortBy[0].Desc == lowestFirst || strings.Contains(q.Expr, "bottomk") != lowestFirst {
+			t.Errorf("it is sorted by %+v, and says %q", p.Options.SortBy, p.Description)
+		}
+	})
+}

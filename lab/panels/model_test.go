@@ -34,6 +34,7 @@ type variable struct {
 type datasource struct{ Type, UID string }
 
 type panel struct {
+	Options                  struct{ SortBy []struct{ Desc bool } }
 	ID                       int
 	Type, Title, Description string
 	Datasource               datasource

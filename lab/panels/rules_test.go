@@ -3,6 +3,7 @@ package panels
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +72,30 @@ func TestTilesFollowTheSettings(t *testing.T) {
 		if overridden := e.shown(t, cfg, tc.tile); byDefault != tc.byDefault || overridden != tc.overridden {
 			t.Errorf("%s shows %s and then %s, want %s and then %s", tc.tile, byDefault, overridden, tc.byDefault, tc.overridden)
 		}
+	}
+}
+
+func TestTilesFollowTheTeams(t *testing.T) {
+	e := fixture{[]string{named}, 2, func(d metric.Desc, labels string) string {
+		switch {
+		case d.Name == "kafka_consumergroup_max_lag_seconds" && strings.Contains(labels, `consumergroup="name1"`):
+			return "900x10"
+		case d.Name == "kafka_consumergroup_stalled_partitions":
+			return "2x10"
+		}
+		return healthy(d, labels)
+	}}.load(t)
+	cfg := config.DefaultAlerting()
+	cfg.Teams = []config.Team{{Name: "a", Groups: regexp.MustCompile("1$")}}
+	shown := func() string { return e.shown(t, cfg, "Worst lag") + ", " + e.shown(t, cfg, "Stalled groups") }
+	if got := shown(); got != "[900] orange, [2] red" {
+		t.Errorf("with the general settings: %s", got)
+	}
+	cfg.Teams[0].Rules = map[string]config.RuleOverride{
+		"KafkaConsumerLagHigh": {Threshold: &config.Threshold{Value: 3600}}, "KafkaConsumerGroupStalled": {Threshold: &config.Threshold{Value: 2}},
+	}
+	if got := shown(); got != "[0] green, [1] red" {
+		t.Errorf("with its own: %s", got)
 	}
 }
 

@@ -2,6 +2,7 @@ package stories
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,6 +98,9 @@ func TestRetentionWarnsBeforeTheLoss(t *testing.T) {
 			s.pass(30 * minute)
 			leftIsAbout(s, 40*minute)
 			s.finding("KafkaConsumerNearRetention", "may lose unread records of orders in 40m", "Buy time", "no_members")
+			if hidden := strings.Contains(string(s.daemon.get("/api/v1/findings")), "grant DescribeConfigs on topics"); hidden != limit.secret {
+				s.Errorf("not_seen names the ACL: %t", hidden)
+			}
 			s.pass(43 * minute)
 			s.expect(append(stallFrom(0), sent{nearTicket, 11 * minute, never}, sent{lost, 71 * minute, never})...)
 		})

@@ -169,6 +169,15 @@ func TestLeftoverCommitsAreQuiet(t *testing.T) {
 		s.pass(11 * minute)
 		s.expect(sent{"critical KafkaConsumerGroupStalled shop returns", 16 * minute, never})
 	})
+	tell(t, "a group that uses assign() has left a topic, which may be a fault", func(s *story) {
+		s.happen(shop(assignByHand))
+		s.watchHealthy()
+		s.happen(addReturns, shop(func(g *group) { g.subscribed = map[string]string{"": "returns"} }))
+		s.pass(11 * minute)
+		s.happen(stall)
+		s.pass(11 * minute)
+		s.expect(sent{lagTicket, 15 * minute, never}, sent{"critical KafkaConsumerGroupStalled shop returns", 21 * minute, never})
+	})
 	tell(t, "a console consumer has ended", func(s *story) {
 		const console = "console-consumer-4711"
 		s.happen(shortRetention, addGroup(console))

@@ -60,7 +60,7 @@ type Definition struct {
 	Suspect string
 	// Spares follows Expr, to leave out what is expected of a group. A team's own threshold says what that is, and replaces it.
 	Spares string
-	// Remembered follows Expr in Prometheus alone, which can keep an alert whose reason a restart has made epochwatch forget.
+	// Remembered is like Expr, for the rule file alone: Prometheus can keep an alert whose reason a restart has made epochwatch forget.
 	Remembered string
 	// Witnesses tell a fault that has ended from one that cannot be seen. Until one of them speaks, the alert holds.
 	Witnesses []Witness

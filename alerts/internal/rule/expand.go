@@ -32,7 +32,8 @@ type Params struct {
 	Catalogue []metric.Family
 	// Selector narrows every rule that it applies to.
 	Selector []*labels.Matcher
-	// Team narrows a rule to the groups or topics of one team, or to those of none.
+	// Team picks the groups or topics of one team, or those of none. It narrows the expressions only for SharedStorage.
+	// The built-in evaluator filters their results, so that teams with like settings share one query.
 	Team []*labels.Matcher
 	// SharedStorage is true for a Prometheus, which may also hold other clusters and other rule files.
 	SharedStorage bool
@@ -67,6 +68,8 @@ type PromQL struct {
 	// Fault has a result for each fault that shows now. It is recorded as Seen, which Unread and Flapping read. They may be empty.
 	Fault, Seen      string
 	Unread, Flapping string
+	// Forgotten is the definition's Remembered, which the rule file adds to Fault.
+	Forgotten string
 	// Formula and FallbackFormula are the definition's Value and Fallback.
 	Formula, FallbackFormula string
 }
@@ -81,11 +84,12 @@ func (d Definition) Expand(p Params, own []*labels.Matcher) (q PromQL, err error
 		return text
 	}
 	all := slices.Concat(p.Selector, own)
-	ofTeam, fault := slices.Concat(all, p.Team), d.Expr+d.Spares
+	ofTeam := all
 	if p.SharedStorage {
-		fault += d.Remembered
+		ofTeam = slices.Concat(all, p.Team)
 	}
-	q.Fault, q.Formula, q.FallbackFormula = expand(fault, ofTeam), expand(d.Value, ofTeam), expand(d.Fallback, all)
+	q.Fault, q.Forgotten = expand(d.Expr+d.Spares, ofTeam), expand(d.Remembered, ofTeam)
+	q.Formula, q.FallbackFormula = expand(d.Value, ofTeam), expand(d.Fallback, all)
 	if d.Suspect != "" {
 		q.Fault = `(` + q.Fault + `) or ` + expand(`label_replace(`+d.Suspect+`, "`+Grounds+`", "suspected", "", "")`, all)
 	}
