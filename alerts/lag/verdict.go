@@ -111,11 +111,14 @@ func howToRetire(e *rule.Evidence, g *snapshot.Group) string {
 	return "To retire the group, delete it, with " + e.GroupTool(g.ID) + " --delete."
 }
 
-// hungAndLeft needs the member to have said why it left, or to have stayed for the stall window, which a dead one's session does not last.
 func hungAndLeft(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
 	gone := rule.Last(e.Of(snapshot.Departure, g.ID))
-	if gone == nil || s.progress != snapshot.Frozen || !unread(g, s) || gone.Time.Before(s.since) ||
-		gone.Reason != snapshot.PollTimeout && (gone.Reason == snapshot.SessionTimeout || gone.Time.Sub(s.since) < g.Rhythm.Window) {
+	if gone == nil || s.progress != snapshot.Frozen || !unread(g, s) || gone.Time.Before(s.since) {
+		return false
+	}
+	// The session of a dead member does not last for the stall window.
+	outlived := gone.Reason != snapshot.SessionTimeout && gone.Time.Sub(s.since) >= g.Rhythm.Window
+	if leftStuck := gone.Reason == snapshot.PollTimeout || gone.Reason == snapshot.Left && gone.Member.Stuck; !leftStuck && !outlived {
 		return false
 	}
 	who := rule.MemberName(&gone.Member)
