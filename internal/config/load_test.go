@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -268,8 +269,9 @@ func TestExampleAsEditorsSaveIt(t *testing.T) {
 	if len(want.Clusters) != 2 || want.Clusters[0].Equal(want.Clusters[1]) {
 		t.Fatalf("the example has the clusters %+v", want.Clusters)
 	}
+	asText := cmp.Transformer("String", func(re *regexp.Regexp) string { return fmt.Sprint(re) })
 	for name, text := range encodings(string(example)) {
-		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), asText, cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
