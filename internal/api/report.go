@@ -37,12 +37,16 @@ type Finding struct {
 	Verdict    string     `json:"verdict"`
 	Evidence   []string   `json:"evidence"`
 	Confidence Confidence `json:"confidence"`
+	// Culprits is never nil.
+	Culprits []Culprit `json:"culprits"`
 	// Action is the one next step. Command, when set, is a shell command for it that changes nothing.
 	Action  string `json:"action"`
 	Command string `json:"command,omitempty"`
-	Avoid   string `json:"avoid"`
-	Confirm string `json:"confirm"`
-	Runbook string `json:"runbook,omitempty"`
+	// Changes are shell commands that do change something, in the order in which a person may run them.
+	Changes []string `json:"changes,omitempty"`
+	Avoid   string   `json:"avoid"`
+	Confirm string   `json:"confirm"`
+	Runbook string   `json:"runbook,omitempty"`
 }
 
 // Affected says whom a finding is about. No slice is ever nil.

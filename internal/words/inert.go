@@ -58,7 +58,7 @@ func Name(id string) string {
 	if len(id) > longest {
 		return strconv.Quote(id[:longest]) + "..."
 	}
-	if bare(id) {
+	if bare(strings.TrimSuffix(id, "*")) { // which stands for many ids
 		return id
 	}
 	return strconv.Quote(id)
