@@ -52,8 +52,8 @@ func (k kind) meaning() meaning {
 			why: "The broker no longer holds this client's fetch session: it restarted, or evicted the session from a full cache. " +
 				"The client sends one full fetch and carries on; no record is lost or repeated. " +
 				"The client that logs this is the victim, not the cause.",
-			action: "Ignore a trickle, or a burst after a restart. If it goes on, run epochwatch diagnose with --broker.metrics: " +
-				"it tells a client that leaks sessions from too low a max.incremental.fetch.session.cache.slots.",
+			action: "Ignore a trickle, or a burst after a restart. If it goes on, give a minute of that broker's request log to epochwatch trace: " +
+				"it names the client that leaks sessions, or the max.incremental.fetch.session.cache.slots to set.",
 			avoid: "Do not add retries or restart consumers. Sessions have no timeout to tune.",
 		},
 		invalidSessionEpoch: {

@@ -67,7 +67,7 @@ func readInput(ctx context.Context, o Options) (*tally, error) {
 		if layout.Interactive(o.Stdin) && layout.Interactive(o.Stdout) {
 			_, _ = io.WriteString(o.Stdout, "Paste log lines, then press Ctrl-D.\n") // the final write reports a failure
 		}
-		input = interruptible(ctx, o.Stdin)
+		input = layout.Interruptible(ctx, o.Stdin)
 	}
 	t := &tally{recogniser: newRecogniser()}
 	if err := t.read(input); err != nil {
@@ -78,16 +78,4 @@ func readInput(ctx context.Context, o Options) (*tally, error) {
 	}
 	t.findAlternatingIDs()
 	return t, nil
-}
-
-// interruptible ends the stream when ctx does: a read of standard input cannot be cancelled.
-func interruptible(ctx context.Context, stream io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(io.EOF) })
-	go func() {
-		defer stop()
-		_, err := io.Copy(writer, stream)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }

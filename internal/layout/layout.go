@@ -78,10 +78,13 @@ func (p *Page) Field(label string, paragraphs ...string) {
 	}
 }
 
-// Verbatim prints a line unbroken, so that it can be copied.
-func (p *Page) Verbatim(label, line string) {
-	if line != "" {
-		fmt.Fprintf(&p.text, "  %s%s\n", p.paint(faint, fmt.Sprintf("%-*s", labelWidth, label)), line)
+// Verbatim prints lines unbroken, so that they can be copied.
+func (p *Page) Verbatim(label string, lines ...string) {
+	for _, line := range lines {
+		if line != "" {
+			fmt.Fprintf(&p.text, "  %s%s\n", p.paint(faint, fmt.Sprintf("%-*s", labelWidth, label)), line)
+			label = ""
+		}
 	}
 }
 
