@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 
+	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -131,11 +132,11 @@ func (e *Evaluator) resolveReplaced(sent map[string]ruleAlert) {
 			delete(sent, key)
 		}
 	}
-	e.notify(slices.Collect(maps.Values(sent)))
+	e.notify(slices.Collect(maps.Values(sent)), unsent)
 	e.publish(api.Merge())
 }
 
-// Evaluate runs every rule after a poll, with the snapshot's time as the clock. It sends the alerts, and only then explains them.
+// Evaluate runs every rule after a poll, with the snapshot's time as the clock. It sends new alerts before it explains them, and again if that adds something.
 // A rule that fails keeps its alerts as they were; the failure is logged and counted.
 func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome {
 	e.mu.Lock()
@@ -155,8 +156,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome 
 		}
 		e.noteOutcome(r, err)
 	}
-	e.notify(resolved)
+	e.notify(resolved, unsent)
 	report := e.explain(c)
+	e.notify(nil, func(a *lifecycle.Alert) bool { return e.due(a) && (a.Outdated || !a.SentAt.Equal(e.now)) })
 	e.totals.duration = time.Since(started)
 	return e.publish(report)
 }

@@ -24,6 +24,7 @@ type fault struct {
 	key string
 	// all and shown have the highest value first. Those of shown are not merely held.
 	all, shown rule.Fault
+	alerts     []*lifecycle.Alert
 	worst      *lifecycle.Alert
 	state      api.State
 	since      time.Time
@@ -48,7 +49,7 @@ func (e *Evaluator) explain(c *snapshot.Cluster) api.Report {
 	for _, r := range e.rules {
 		if r.Explain != nil {
 			evidence.Rules = e.tunings[r.Team]
-			report.Findings = append(report.Findings, r.findings(evidence, e.sample != nil)...)
+			report.Findings = append(report.Findings, r.findings(evidence, e.sample != nil, e.due)...)
 		}
 	}
 	return api.Merge(report)
@@ -82,7 +83,7 @@ func (r *runningRule) faults(e *rule.Evidence) []*fault {
 
 func (f *fault) add(a *lifecycle.Alert) {
 	alert := rule.Alert{Labels: a.Labels, Value: a.Value, Since: a.ActiveAt}
-	f.all = append(f.all, alert)
+	f.all, f.alerts = append(f.all, alert), append(f.alerts, a)
 	if a.Basis < f.worst.Basis {
 		f.worst = a
 	}
@@ -97,15 +98,24 @@ func (f *fault) add(a *lifecycle.Alert) {
 	}
 }
 
-func (r *runningRule) findings(e *rule.Evidence, sampling bool) (findings []api.Finding) {
+// findings also annotates the alerts. Of those too many to get a finding each, it explains the ones that are about to be sent.
+func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecycle.Alert) bool) (findings []api.Finding) {
 	former, faults := r.explained, r.faults(e)
 	r.explained = nil
 	for i, f := range faults {
 		room := mostAlike - len(findings)
 		if room == 1 && i < len(faults)-1 {
+			for _, f := range faults[i:] {
+				if r.Sent() && len(f.shown) > 0 && slices.ContainsFunc(f.alerts, due) {
+					f.annotate(r.draft(e, f, explanation{})[0])
+				}
+			}
 			return append(findings, r.finish(e, f, r.fold(e, faults[i:]), sampling))
 		}
 		drafts := r.draft(e, f, former[f.key])
+		if r.Sent() {
+			f.annotate(drafts[0])
+		}
 		if room -= min(len(faults)-1-i, 1); len(drafts) > room {
 			drafts[room-1].Evidence = append(slices.Clip(drafts[room-1].Evidence), fmt.Sprintf("%d more like it are not shown.", len(drafts)-room))
 			drafts = drafts[:room]
@@ -195,6 +205,9 @@ func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, samp
 		if sampling && draft.Severity == api.Critical {
 			draft.Severity = api.Warning
 		}
+	}
+	if draft.Culprits == nil {
+		draft.Culprits = []api.Culprit{}
 	}
 	named := e.Affected(f.all, r.By)
 	draft.Affected = api.Affected{

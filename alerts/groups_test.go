@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -139,8 +140,20 @@ func TestRebalancesAndHeartbeats(t *testing.T) {
 			s.happened(ago, 1, snapshot.Event{Kind: snapshot.Rebalance, Group: "shop", Count: 1})
 		}
 	}
+	causedBy := func(counts ...int) func(*scene) {
+		return func(s *scene) {
+			rebalance(s, snapshot.FallingBehind, 20*time.Second)
+			for i, count := range counts {
+				s.happened(time.Minute, count, snapshot.Event{
+					Kind: snapshot.RebalanceCause, Group: "shop", Count: 1, Member: snapshot.Member{ClientID: fmt.Sprint("app-", i), Host: hostA},
+				})
+			}
+		}
+	}
 	runVerdicts(t, []verdictCase{
 		{"a storm", long, func(s *scene) { rebalance(s, snapshot.FallingBehind, 20*time.Second) }, "critical KafkaRebalanceStorm undetermined", []string{"lower bound"}},
+		{"a storm with a culprit", long, causedBy(9, 2), "critical KafkaRebalanceStorm undetermined", []string{"Client app-0 on " + hostA + " caused 9 of the 11", "Culprits:[app-0"}},
+		{"a storm that all share", long, causedBy(5, 4), "critical KafkaRebalanceStorm undetermined", []string{"No client stands out", "Culprits:[]"}},
 		{"a storm that keeps up", long, func(s *scene) { rebalance(s, snapshot.OK, 20*time.Second) }, "info FrequentRebalances undetermined", nil},
 		{"a few rebalances", long, func(s *scene) { rebalance(s, snapshot.FallingBehind, 2*time.Minute) }, behind, nil},
 		{"two in a short sample", brief, func(s *scene) {

@@ -1,9 +1,11 @@
 package alerts
 
 import (
+	"maps"
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/delivery"
+	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
 )
 
 // Both are Prometheus's values.
@@ -14,8 +16,16 @@ const (
 	resolvedRetention = 15 * time.Minute
 )
 
-// notify sends the resolutions, and the firing alerts that are new or due again.
-func (e *Evaluator) notify(resolved []ruleAlert) {
+// due reports whether an alert is to be sent again, or was sent before it had an explanation.
+func (e *Evaluator) due(a *lifecycle.Alert) bool {
+	outboxes, resend := e.sender.settings()
+	return len(outboxes) > 0 && a.Firing() && (a.Outdated || a.Notes.Cause == "" && a.SentAt.Equal(e.now) || e.now.Sub(a.SentAt).Abs() >= resend)
+}
+
+func unsent(a *lifecycle.Alert) bool { return a.Firing() && a.SentAt.IsZero() }
+
+// notify sends the resolutions, and the firing alerts that are wanted.
+func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) bool) {
 	outboxes, resend := e.sender.settings()
 	if len(outboxes) == 0 {
 		return
@@ -29,8 +39,8 @@ func (e *Evaluator) notify(resolved []ruleAlert) {
 	lifetime := missedResends * max(resend, e.cluster.PollInterval, e.cluster.PollTimeout)
 	for _, rule := range e.rules {
 		for a := range rule.alerts.All() {
-			if rule.Sent() && a.Firing() && e.now.Sub(a.SentAt).Abs() >= resend {
-				a.SentAt = e.now
+			if rule.Sent() && wanted(a) {
+				a.SentAt, a.Outdated = e.now, false
 				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(lifetime), lifetime))
 			}
 		}
@@ -46,8 +56,13 @@ func (a ruleAlert) message(endsAt time.Time, worthTrying time.Duration) *deliver
 	if endsAt.Before(startsAt) {
 		startsAt = endsAt // the clock was set back, and Alertmanager refuses an alert that ends before it starts
 	}
+	annotations := map[string]string{"verdict": a.Notes.Verdict, "action": a.Notes.Action, "culprit": a.Notes.Culprit}
+	for name := range a.rule.annotations {
+		annotations[name] = a.annotation(name)
+	}
+	maps.DeleteFunc(annotations, func(_, text string) bool { return text == "" })
 	return &delivery.Alert{
-		Labels: sent.Map(), Annotations: a.rule.annotations(a.describe()),
+		Labels: sent.Map(), Annotations: annotations, GeneratorURL: annotations["finding_url"],
 		StartsAt: startsAt, EndsAt: endsAt,
 		Key: string(sent.Bytes(nil)), Expires: time.Now().Add(worthTrying),
 	}

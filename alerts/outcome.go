@@ -41,6 +41,8 @@ type Alert struct {
 	// Labels are those that Alertmanager gets.
 	Labels                           map[string]string
 	Summary, Description, RunbookURL string
+	// FindingURL is empty for an alert that has no finding.
+	FindingURL string
 }
 
 func (e *Evaluator) publish(report api.Report) *Outcome {
@@ -68,7 +70,7 @@ func (o *Outcome) list() []Alert {
 	for i, a := range sorted {
 		list[i] = Alert{
 			Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: a.sentLabels().Map(),
-			Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL,
+			Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL, FindingURL: a.annotation("finding_url"),
 		}
 	}
 	return list

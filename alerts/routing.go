@@ -16,6 +16,9 @@ import (
 //go:embed alertmanager.yml.tmpl
 var alertmanagerTemplate string
 
+//go:embed notifications.tmpl
+var notifications string
+
 // inhibition is one of a rule's, with that rule's name.
 type inhibition struct {
 	rule.Inhibition
@@ -31,7 +34,7 @@ func inhibitions() (all []inhibition) {
 	return all
 }
 
-// AlertmanagerFiles returns alertmanager.yml, with routes by team and severity, grouping and inhibition.
+// AlertmanagerFiles returns alertmanager.yml, with routes by team and severity, grouping and inhibition, and the templates for Slack and e-mail.
 func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 	if _, err := Rules(cfg); err != nil {
 		return nil, err
@@ -53,5 +56,5 @@ func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 		GroupBy: strings.Join(words.Distinct(append(clusterLabelNames(cfg), config.TeamLabel)), ", "),
 		Cluster: strings.Join(clusterLabelNames(cfg), ", "), Inhibitions: inhibitions(), Teams: cfg.Teams,
 	})
-	return map[string][]byte{"alertmanager.yml": out.Bytes()}, err
+	return map[string][]byte{"alertmanager.yml": out.Bytes(), "epochwatch.tmpl": []byte(notifications)}, err
 }

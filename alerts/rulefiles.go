@@ -84,7 +84,7 @@ func (r *Rule) entries() ([]ruleEntry, error) {
 	}
 	entries := []ruleEntry{{
 		Alert: r.Name, Expr: fault, For: model.Duration(r.For), KeepFiringFor: model.Duration(r.KeepFiringFor),
-		Labels: r.Labels, Annotations: r.annotations(r.FillWindow(r.Description)),
+		Labels: r.Labels, Annotations: r.templates(),
 	}}
 	for _, hold := range []string{r.Unread, r.Flapping} {
 		if hold != "" {
@@ -102,10 +102,6 @@ func (r *Rule) entries() ([]ruleEntry, error) {
 		entries[i].Expr = parser.Prettify(expr)
 	}
 	return entries, nil
-}
-
-func (r *Rule) annotations(description string) map[string]string {
-	return map[string]string{"summary": r.Summary, "description": description, "runbook_url": r.RunbookURL}
 }
 
 func encodeYAML[T any](header string, document T) ([]byte, error) {

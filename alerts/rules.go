@@ -31,8 +31,9 @@ type Rule struct {
 	// RunbookURL is empty for a note.
 	RunbookURL string
 
-	params rule.Params
-	own    []*labels.Matcher
+	siteURL string
+	params  rule.Params
+	own     []*labels.Matcher
 }
 
 // Sent reports whether the rule's alerts go to Alertmanager, from the rule file or from the daemon.
@@ -79,7 +80,7 @@ func resolve(cfg config.Alerting, params rule.Params) ([]Rule, error) {
 
 	var rules []Rule
 	for _, d := range definitions() {
-		r := Rule{Definition: d, params: params}
+		r := Rule{Definition: d, params: params, siteURL: cfg.SiteURL}
 		if r.IsNote() {
 			r.Severity = api.Info
 		} else {

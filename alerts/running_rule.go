@@ -22,8 +22,8 @@ import (
 // runningRule is a rule with its alerts in one cluster.
 type runningRule struct {
 	Rule
-	// description is parsed once. Prometheus's expander would parse it again for every alert.
-	description *template.Template
+	// annotations are parsed once. Prometheus's expander would parse them again for every alert.
+	annotations map[string]*template.Template
 	// alerts have the labels of the expression's results, without the rule's own.
 	alerts lifecycle.Set
 	// explained holds the last explanation of each fault, for when its source is away.
@@ -35,11 +35,15 @@ func newRunningRule(r Rule) *runningRule {
 	functions := template.FuncMap{
 		"humanizeDuration":   templates.HumanizeDuration,
 		"humanizePercentage": func(share float64) string { return fmt.Sprintf("%.4g%%", share*100) },
+		"reReplaceAll":       func(_, with, text string) string { return unprintable.ReplaceAllString(text, with) }, // its only use
 	}
-	const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
-	// A template that does not parse leaves description nil, and its text is shown as it is.
-	description, _ := template.New(r.Name).Option("missingkey=zero").Funcs(functions).Parse(variables + r.FillWindow(r.Description))
-	return &runningRule{Rule: r, description: description, explained: map[string]explanation{}}
+	running := &runningRule{Rule: r, annotations: map[string]*template.Template{}, explained: map[string]explanation{}}
+	for name, text := range r.templates() {
+		const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
+		// config lets no template into the addresses, and a test parses the rest.
+		running.annotations[name] = template.Must(template.New(name).Option("missingkey=zero").Funcs(functions).Parse(variables + text))
+	}
+	return running
 }
 
 // takeOver keeps the alerts of a former rule that this one covers, under the labels that the cluster has now.
@@ -113,14 +117,16 @@ func (a *ruleAlert) sentLabels() labels.Labels {
 	return builder.Labels()
 }
 
-func (a *ruleAlert) describe() string {
+func (a *ruleAlert) describe() string { return a.annotation("description") }
+
+func (a *ruleAlert) annotation(name string) string {
 	data := struct {
 		Labels map[string]string
 		Value  float64
 	}{a.Labels.Map(), a.Value}
 	var text strings.Builder
-	if a.rule.description == nil || a.rule.description.Execute(&text, data) != nil {
-		return a.rule.Description
+	if t := a.rule.annotations[name]; t != nil && t.Execute(&text, data) != nil {
+		return a.rule.Summary
 	}
 	return text.String()
 }

@@ -56,6 +56,7 @@ func TestFetchSessionErrors(t *testing.T) {
 			s.always(notFound, 5)
 			s.Broker(1).MBeans.Evictions.Known = false
 		}, "critical? " + spike + "undetermined; warning KafkaFetchSessionErrorBurst undetermined", nil},
+		{"a spike of topic id errors", brief, func(s *scene) { s.always(errorMeter("Fetch", "FETCH_SESSION_TOPIC_ID_ERROR"), 4) }, "critical? " + spike + "client_bug", []string{"topic ids and topic names"}},
 		{"a trickle of invalid epochs", brief, func(s *scene) { s.always(invalidEpoch, 0.5) }, "info FetchSessionErrors harmless", nil},
 		{
 			"a spike of invalid epochs", brief, func(s *scene) { s.always(invalidEpoch, 4); s.readers(1) },
@@ -75,7 +76,7 @@ func TestCrowdedCache(t *testing.T) {
 		{"routine evictions", long, func(s *scene) { s.fillCache(); s.always(evictions, 3) }, "info FetchSessionCacheFull harmless", []string{"turnover 0.36"}},
 		{"a leak", brief, func(s *scene) { leak(s); s.readers(50) }, thrashing + "session_leak", []string{"more slots will just refill", "demand is 52 sessions"}},
 		{"a leak with a few victims", brief, func(s *scene) { leak(s); s.always(notFound, 2) }, "critical? KafkaFetchSessionErrorSpike session_leak; " + thrashing + "session_leak", nil},
-		{"demand too near the size to blame a leak", brief, func(s *scene) { leak(s); s.readers(700) }, thrashing + "leak_or_small_cache", []string{"cannot tell", "slots=2000"}},
+		{"demand too near the size to blame a leak", brief, func(s *scene) { leak(s); s.readers(700) }, thrashing + "leak_or_small_cache", []string{"cannot tell", "Before any restart", "--entity-name 1 --add-config kafka.request.logger=DEBUG", "Culprits:[]"}},
 		{"filtered groups may hide the demand", brief, func(s *scene) {
 			leak(s)
 			s.cluster.Groups.Include = regexp.MustCompile("^shop")

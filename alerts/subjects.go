@@ -13,6 +13,7 @@ import (
 	"github.com/epochwatch/epochwatch/alerts/lag"
 	"github.com/epochwatch/epochwatch/alerts/replicas"
 	"github.com/epochwatch/epochwatch/alerts/sessions"
+	"github.com/epochwatch/epochwatch/alerts/transactions"
 )
 
 // subjects lists causes before their symptoms, which is the order of findings of one severity.
@@ -24,6 +25,7 @@ func subjects() []rule.Subject {
 		replicas.Subject(),
 		sessions.Subject(),
 		groups.Subject(),
+		transactions.Subject(),
 		lag.Subject(),
 	}
 }

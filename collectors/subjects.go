@@ -11,6 +11,7 @@ import (
 	"github.com/epochwatch/epochwatch/collectors/lag"
 	"github.com/epochwatch/epochwatch/collectors/replicas"
 	"github.com/epochwatch/epochwatch/collectors/sessions"
+	"github.com/epochwatch/epochwatch/collectors/transactions"
 	"github.com/epochwatch/epochwatch/internal/metric"
 )
 
@@ -24,6 +25,7 @@ func subjects() []poll.Subject {
 		epochs.Subject(progress),
 		churn.Subject(),
 		progress.Subject(churn.Knows),
+		transactions.Subject(),
 		replicas.Subject(),
 	}
 }

@@ -19,7 +19,7 @@ const (
 
 // subjects is in the order in which panels share a row.
 func subjects() []func(scope, boards) {
-	return []func(scope, boards){health, controller, replicas, sessions, lag, groups, epochs}
+	return []func(scope, boards){health, controller, replicas, sessions, lag, transactions, groups, epochs}
 }
 
 // The rows that every dashboard begins with.

@@ -8,13 +8,13 @@ import (
 
 const (
 	sessionErrors = "kafka_fetch_session_errors_total"
-	turnoverHelp  = "Share of the cache's slots evicted every two minutes. Near 100%, either a client leaks sessions or the cache is too small."
+	turnoverHelp  = "Share of the cache's slots evicted every two minutes. Near 100%, either a client leaks sessions or the cache is too small: epochwatch trace tells which."
 )
 
 func sessions(s scope, b boards) {
 	spike, thrashing, full := s.rule("KafkaFetchSessionErrorSpike"), s.rule("KafkaFetchSessionCacheThrashing"), s.rule("FetchSessionCacheFull")
 	errorsTile := tile{
-		title: "Fetch session errors", help: "The highest rate of either session error on any broker.",
+		title: "Fetch session errors", help: "The highest rate of any session error on any broker.",
 		unit: units.CountsPerSecond, value: spike.worst(spike.value()), seen: s.brokerMetricsRead(),
 	}
 	errorsGraph := func(title, help string, matchers ...string) graph {
@@ -25,7 +25,7 @@ func sessions(s scope, b boards) {
 	}
 	b.overview.add(wrong, errorsTile.leadingTo(sessionsUID))
 	b.overview.add(where, errorsGraph("Fetch session errors by broker",
-		"The more frequent of the two session errors. Staying over the line is bad; one burst after a restart is not."))
+		"The most frequent of the session errors. Staying over the line is bad; one burst after a restart is not."))
 
 	b.sessions.add(wrong, errorsTile, tile{
 		title: "Cache turnover", help: "On the worst broker. " + turnoverHelp,
@@ -42,9 +42,12 @@ func sessions(s scope, b boards) {
 		errorsGraph("INVALID_FETCH_SESSION_EPOCH",
 			"Client and broker disagree on the session's sequence, as after a lost or timed-out response. Staying over the line points at the network or a client, not at the cache.",
 			`error="INVALID_FETCH_SESSION_EPOCH"`),
+		errorsGraph("FETCH_SESSION_TOPIC_ID_ERROR",
+			"A client changed between topic ids and topic names within a session. A burst during an upgrade of the brokers is harmless.",
+			`error="FETCH_SESSION_TOPIC_ID_ERROR"`),
 	)
 	b.sessions.add(since, timeline{
-		title: "Error spikes", help: "While either error is over the threshold on the broker. One broker at a time is usually a rolling restart.",
+		title: "Error spikes", help: "While any error is over the threshold on the broker. One broker at a time is usually a rolling restart.",
 		plot:   plot{"broker {{broker}}", s.rate(sessionErrors).max(broker).apply(fmt.Sprintf("%%s > bool %g", spike.Threshold))},
 		states: []state{{"quiet", green}, {"spike", spike.color()}},
 	}, uptimeGraph(s))

@@ -71,6 +71,8 @@ func explainStorm(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	f.Affected.Groups, f.Confidence = suspects, api.Low
 	f.Evidence = append(f.Evidence, fmt.Sprintf("The broker completes %s rebalances a minute, and these of its groups are not keeping up: %s.",
 		words.Figure(fault.Value()), cmp.Or(words.Names(suspects), "none at this poll")))
+	causes := slices.Clone(e.Recent(e.All(snapshot.RebalanceCause), e.Rules[storm].Window))
+	nameTrigger(&f, slices.DeleteFunc(causes, func(event *snapshot.Event) bool { return !slices.Contains(suspects, event.Group) }))
 	return rule.One(f)
 }
 
@@ -89,6 +91,7 @@ func explainRebalances(e *rule.Evidence, fault rule.Fault, progress string) []ap
 		f.Evidence = append(f.Evidence, "The count is a lower bound: --collector.offsets-topic would make it exact.")
 	}
 	f.Evidence = append(f.Evidence, progress)
+	nameTrigger(&f, e.Recent(e.Of(snapshot.RebalanceCause, g.ID), e.Rules[storm].Window))
 	return rule.One(f)
 }
 

@@ -3,7 +3,6 @@ package lag
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
@@ -164,11 +163,11 @@ func transactionHolds(e *rule.Evidence, f *api.Finding, _ *snapshot.Group, s sta
 		return false
 	}
 	p := s.partitions[0]
-	f.Cause, f.Confidence = api.OpenTransaction, api.High
-	f.Verdict = "An open transaction holds it: the commit is at the last stable offset, which a read_committed consumer cannot pass."
-	f.Action = "Find the producer with the open transaction, and have it commit or abort. Restarting that producer aborts it."
-	f.Command = e.Tool("kafka-transactions.sh", "describe-producers", "--topic", p.topic.Name, "--partition", strconv.Itoa(int(p.number)))
-	f.Avoid = "Do not restart the consumer or the broker: neither ends the transaction."
+	holds := slices.DeleteFunc(slices.Clone(p.topic.Held), func(h snapshot.Hold) bool { return h.Partition != p.number })
+	if len(holds) == 0 {
+		holds = []snapshot.Hold{{Partition: p.number, LastStable: p.commit.Offset}}
+	}
+	e.BlameTransaction(f, p.topic, holds)
 	return true
 }
 

@@ -17,8 +17,7 @@ import (
 const (
 	notFoundError     = "FETCH_SESSION_ID_NOT_FOUND"
 	invalidEpochError = "INVALID_FETCH_SESSION_EPOCH"
-	// evictionAge is how long Kafka protects a session from other consumers.
-	evictionAge = 2 * time.Minute
+	topicIDError      = "FETCH_SESSION_TOPIC_ID_ERROR"
 	// restartGrace is how many burst windows after its start a broker's errors are put down to the restart.
 	restartGrace = 3
 )
@@ -30,10 +29,11 @@ type cache struct {
 	// The counts are those of the last window.
 	window              time.Duration
 	evictions, notFound opt.Value[float64]
+	capturedAfter       time.Time
 }
 
 func newCache(e *rule.Evidence, b *snapshot.Broker) cache {
-	c := cache{Broker: b, e: e, window: max(e.Rules[thrashing].Window, e.Rules[burst].Window)}
+	c := cache{Broker: b, e: e, window: max(e.Rules[thrashing].Window, e.Rules[burst].Window), capturedAfter: e.Time.Add(-noteMemory)}
 	if b.MBeans != nil {
 		c.evictions, c.notFound = e.Increase(c.evicted(), c.window), e.Increase(c.errors(notFoundError), c.window)
 	}
@@ -132,6 +132,9 @@ func CacheFacts(c *snapshot.Cluster, b *snapshot.Broker) []string {
 		if total, known := errorTotal(b, name).Get(); known {
 			totals = append(totals, fmt.Sprintf("%.0f %s", total, name))
 		}
+	}
+	if total := errorTotal(b, topicIDError).V; total > 0 {
+		totals = append(totals, fmt.Sprintf("%.0f %s", total, topicIDError))
 	}
 	if !b.CountsSessionErrors {
 		totals = append(totals, "errors not measurable before Kafka 2.8")

@@ -2,25 +2,19 @@ package sessions
 
 import (
 	"fmt"
-	"math"
 
+	"github.com/epochwatch/epochwatch/internal/requestlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-const (
-	slotsSetting = "max.incremental.fetch.session.cache.slots"
-	// cacheShards is the number of equal parts into which Kafka 3.8 and later split the slots.
-	cacheShards = 8
-	// headroom allows for deploys, during which old and new consumers both hold a slot.
-	headroom = 1.5
-)
+const slotsSetting, cacheShards = requestlog.SlotsSetting, requestlog.Shards
 
 // demand words how many sessions a broker is asked to hold.
 type demand struct{ snapshot.Demand }
 
 func (d demand) slotsNeeded() int {
-	return int(math.Ceil(float64(d.ConsumersAfterLoss+d.Followers)*headroom/cacheShards)) * cacheShards
+	return requestlog.SlotsFor(d.ConsumersAfterLoss + d.Followers)
 }
 
 func (d demand) String() string {
@@ -41,5 +35,5 @@ func (d demand) sum() string {
 		consumers += " with one broker down"
 	}
 	return fmt.Sprintf("%d slots = (%s + %s) x %v, rounded up to a multiple of %d.",
-		d.slotsNeeded(), consumers, words.Count(d.Followers, "follower"), headroom, cacheShards)
+		d.slotsNeeded(), consumers, words.Count(d.Followers, "follower"), requestlog.Headroom, cacheShards)
 }

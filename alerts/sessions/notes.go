@@ -15,8 +15,8 @@ func explainFewErrors(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	}
 	c, name := newCache(e, b), fault.Label("error")
 	var f api.Finding
-	if name == invalidEpochError {
-		f = whyMisused(c, false)
+	if name != notFoundError {
+		f = whyMisused(c, name, false)
 	} else {
 		f = whyFewLost(c)
 	}
@@ -60,10 +60,13 @@ func explainFull(e *rule.Evidence, fault rule.Fault) []api.Finding {
 func whyFull(c cache) api.Finding {
 	f, d := c.finding(), demand{c.Demand}
 	maybeFull := c.SessionSlots.Known && !c.roomy()
+	if !c.roomy() && c.tracedCrowding(&f) {
+		return f
+	}
 	if maybeFull && float64(d.Sessions()) > c.slots() {
 		f.Affected.Groups, f.Confirm = d.Groups, cacheEases
 		f.Evidence = append(f.Evidence, d.String())
-		tooSmallVerdict(&f, d)
+		tooSmallVerdict(c, &f, d)
 		return f
 	}
 	f.Cause, f.Confidence = api.Harmless, api.Medium

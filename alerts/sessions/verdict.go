@@ -6,6 +6,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/requestlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -16,10 +17,9 @@ const (
 	// A live client answers its eviction with one ID_NOT_FOUND. Below this share, most victims were abandoned sessions.
 	abandonedShare = 0.5
 
-	errorsStop = "kafka_fetch_session_errors_total stops rising on this broker."
-	cacheEases = "kafka_fetch_sessions stays below kafka_fetch_session_slots, and evictions stop."
-	fixTheLeak = "Find the client that asks for a new session on every fetch, and upgrade or stop it. The cache names no clients: " +
-		"look at what was deployed at the onset, monitoring tools and old sarama releases included."
+	errorsStop    = "kafka_fetch_session_errors_total stops rising on this broker."
+	cacheEases    = "kafka_fetch_sessions stays below kafka_fetch_session_slots, and evictions stop."
+	keepConsumers = "Do not restart consumers: they would only compete for the same slots."
 )
 
 // explain gives the findings of a rule whose alerts are about one broker's cache.
@@ -30,11 +30,12 @@ func explain(name string, summary func(cache, rule.Fault) string) func(*rule.Evi
 			return nil
 		}
 		c := newCache(e, b)
+		c.capturedAfter = fault[0].Since.Add(-captureLead)
 		var f api.Finding
-		if fault.Label("error") == invalidEpochError {
-			f = e.IfStopped(whyMisused(c, true), c.errors(invalidEpochError))
+		if misuse := fault.Label("error"); misuse == invalidEpochError || misuse == topicIDError {
+			f = e.IfStopped(whyMisused(c, misuse, true), c.errors(misuse))
 		} else {
-			f = whyLost(c, fault[0].Since, e.Rules[name].Window)
+			f = whyLost(c, e.Rules[name].Window)
 		}
 		f.Summary = summary(c, fault)
 		return rule.One(f)
@@ -42,7 +43,7 @@ func explain(name string, summary func(cache, rule.Fault) string) func(*rule.Evi
 }
 
 // whyLost explains ID_NOT_FOUND, evictions or refusals that are over a threshold.
-func whyLost(c cache, onset time.Time, window time.Duration) api.Finding {
+func whyLost(c cache, window time.Duration) api.Finding {
 	f := c.finding()
 	switch crowded := c.evictions.V > 0 || c.refusing(); {
 	case crowded && c.roomy():
@@ -52,9 +53,10 @@ func whyLost(c cache, onset time.Time, window time.Duration) api.Finding {
 		f.Avoid = "Do not raise " + slotsSetting + " or restart the broker."
 		return f
 	case crowded:
-		f = whyCrowded(c, onset)
+		f = whyCrowded(c)
 	case c.restartedWithin(window):
 		restartVerdict(&f)
+	case !c.evictions.Known && c.tracedCrowding(&f):
 	case !c.evictions.Known:
 		f.Cause, f.Confidence = api.Undetermined, api.Low
 		f.Verdict = "Clients lose their sessions, but without the eviction count a crowded cache cannot be told from a faulty client."
@@ -65,7 +67,7 @@ func whyLost(c cache, onset time.Time, window time.Duration) api.Finding {
 		f.Verdict = "The cache is not the cause: it evicted nothing. A client keeps sending a session id that this broker does not hold, " +
 			"or a proxy sends its fetches to the wrong broker."
 		f.Evidence = append(f.Evidence, readersFact(c, &f))
-		f.Action = "Search client logs for " + notFoundError + ", then restart and upgrade the client that repeats it."
+		c.askForCapture(&f, "Restart and upgrade the one that it shows with the most evicted sessions.")
 		f.Avoid = "Do not raise " + slotsSetting + " or restart the broker."
 	}
 	return c.e.IfStopped(f, c.evicted(), c.errors(notFoundError), c.refusals())
@@ -79,10 +81,13 @@ func restartVerdict(f *api.Finding) {
 }
 
 // whyCrowded tells a cache that is too small from one that a client floods.
-func whyCrowded(c cache, onset time.Time) api.Finding {
+func whyCrowded(c cache) api.Finding {
 	f := c.finding()
 	d, slots := demand{c.Demand}, c.slots()
 	f.Affected.Groups, f.Confirm = d.Groups, cacheEases
+	if c.tracedCrowding(&f) {
+		return f
+	}
 	f.Evidence = append(f.Evidence, d.String())
 
 	evictions := c.evictions.V
@@ -91,33 +96,23 @@ func whyCrowded(c cache, onset time.Time) api.Finding {
 	fits := sizeKnown && float64(d.Sessions()) <= clearFit*slots
 	switch {
 	case c.SessionSlots.Known && c.SessionSlots.V < cacheShards && evictions == 0, sizeKnown && float64(d.Sessions()) > slots:
-		tooSmallVerdict(&f, d)
+		tooSmallVerdict(c, &f, d)
 	case fits && mostlyAbandoned && d.Complete:
 		f.Cause, f.Confidence = api.SessionLeak, api.Medium
 		f.Verdict = "A client leaks sessions: known demand fits the cache, and most evicted sessions were never used again. " +
-			"Clients that log errors are its victims."
-		f.Evidence = append(f.Evidence, suspects(c.e, onset))
-		f.Action = fixTheLeak
+			"Clients that see errors are its victims."
+		c.askForCapture(&f, "Stop or fix that client.")
 		f.Avoid = "Do not raise " + slotsSetting + ": more slots will just refill."
 	default:
 		f.Cause, f.Confidence = api.LeakOrSmallCache, api.Low
 		f.Verdict = "The cache is crowded, but the evidence cannot tell a client that leaks sessions from real readers that need more slots."
-		needed := max(d.slotsNeeded(), 2*int(slots)/cacheShards*cacheShards, 2*cacheShards)
-		if needed == d.slotsNeeded() {
-			f.Evidence = append(f.Evidence, d.sum())
-		}
-		f.Evidence = append(f.Evidence, suspects(c.e, onset))
-		f.Action = fmt.Sprintf("Test it on this broker: set %s=%d and restart it. If the cache levels off, it was too small; if it fills again, a client leaks.",
-			slotsSetting, needed)
-		if !sizeKnown {
-			f.Action = "Grant DescribeConfigs on the cluster and add --broker.metrics, then look again."
-		}
-		f.Avoid = "Do not keep raising the slots: a leak fills any number."
+		c.askForCapture(&f, "If it names none, it gives the number of slots to set.")
+		f.Avoid = "Do not raise " + slotsSetting + " or restart the broker on a guess: a leak fills any cache."
 	}
 	return f
 }
 
-func tooSmallVerdict(f *api.Finding, d demand) {
+func tooSmallVerdict(c cache, f *api.Finding, d demand) {
 	const kafkaDefault = 1000
 	f.Cause, f.Confidence = api.CacheTooSmall, api.High
 	f.Verdict = "The cache is too small for its readers. Those without a session send full fetches, which costs network and CPU but loses no data."
@@ -131,35 +126,31 @@ func tooSmallVerdict(f *api.Finding, d demand) {
 	if needed < kafkaDefault {
 		f.Action += fmt.Sprintf(" Kafka's default is %d.", kafkaDefault)
 	}
-	f.Avoid = "Do not restart consumers: they would only compete for the same slots."
+	if c.slots() >= cacheShards {
+		c.askForCapture(f, "If it names none: "+f.Action)
+	}
+	f.Avoid = keepConsumers
 }
 
-// suspects lists the clients that joined a group shortly before the onset.
-func suspects(e *rule.Evidence, onset time.Time) string {
-	var clients []string
-	for _, join := range e.All(snapshot.Join) {
-		// A leak shows only once its first sessions are old enough to evict.
-		if lead := onset.Sub(join.Time); lead >= 0 && lead <= 2*evictionAge && join.Member.Host != "" {
-			clients = append(clients, words.Name(join.Member.ClientID)+" on "+words.Name(join.Member.Host))
-		}
-	}
-	if len(clients) == 0 {
-		return ""
-	}
-	return "Joined just before the onset, so suspects only: " + words.Texts(words.Distinct(clients)) + "."
-}
-
-// whyMisused explains INVALID_FETCH_SESSION_EPOCH.
-func whyMisused(c cache, overThreshold bool) api.Finding {
+// whyMisused explains INVALID_FETCH_SESSION_EPOCH and FETCH_SESSION_TOPIC_ID_ERROR.
+func whyMisused(c cache, name string, overThreshold bool) api.Finding {
 	f := c.finding()
 	f.Avoid = "Do not raise " + slotsSetting + ": the cache plays no part in this error."
 	f.Cause, f.Confidence = api.Harmless, api.Medium
 	f.Verdict = "Harmless as a trickle or a short burst: a fetch arrived out of sequence, and the client opened a new session. No data is lost."
 	f.Action = "Nothing, while commits advance."
-	if overThreshold {
+	switch {
+	case name == topicIDError && !overThreshold:
+		f.Verdict = "Harmless as a trickle or a short burst: a client changed between topic ids and names, as during an upgrade, and opened a new session. No data is lost."
+	case name == topicIDError:
+		f.Cause = api.ClientBug
+		f.Verdict = "A client keeps changing between topic ids and topic names within a session. Brokers or a proxy may disagree on whether topics have ids."
+		f.Action = "Finish any upgrade of the brokers. Then upgrade the clients that read this broker, and check any proxy in front of it."
+	case c.traced(&f, (*requestlog.Report).Misuse):
+	case overThreshold:
 		f.Cause = api.ClientBug
 		f.Verdict = "A client keeps sending fetches out of sequence: it shares a session between threads, or a proxy repeats its requests."
-		f.Action = "Search client logs for " + invalidEpochError + ", then upgrade the client that repeats it and check its connection."
+		c.askForCapture(&f, "Upgrade that client, and check its connection.")
 	}
 	f.Evidence = append(f.Evidence, readersFact(c, &f))
 	return f

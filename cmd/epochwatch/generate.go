@@ -36,6 +36,9 @@ func generate(flags *config.Flags, kind, dir string) error {
 	if err != nil {
 		return err
 	}
+	if kind == rulesKind && alerting.SiteAssumed {
+		fmt.Fprintf(os.Stderr, "%s: the alerts link to epochwatch at %s; give --web.external-url if people reach it elsewhere\n", name, alerting.SiteURL)
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -16,6 +17,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/diagnose"
+	"github.com/epochwatch/epochwatch/internal/trace"
 )
 
 const name = "epochwatch"
@@ -40,6 +42,9 @@ func run(ctx context.Context, args []string) int {
 		Default("20s").IsSetByUser(&timed).Duration()
 	explainCommand := app.Command("explain", "Explain a client or broker log line, checked against the cluster if one is given.")
 	words := explainCommand.Arg("line", "The line. Without it, a whole log is read from standard input.").Strings()
+	traceCommand := app.Command("trace", "Name the clients that waste fetch sessions, from a broker's request log. Exits 1 if the log cannot tell.")
+	traceJSON := traceCommand.Flag("json", "Print the report as JSON.").Bool()
+	logs := traceCommand.Arg("file", "A kafka-request.log. Without one, standard input is read.").Strings()
 	generateCommand := app.Command("generate", "Write alert rules, dashboards or an Alertmanager config.")
 	kind := generateCommand.Arg("kind", "rules, dashboards or alertmanager.").Required().Enum(rulesKind, dashboardsKind, alertmanagerKind)
 	out := generateCommand.Flag("out", "The folder to write to.").Default(".").PlaceHolder("DIR").String()
@@ -64,6 +69,12 @@ func run(ctx context.Context, args []string) int {
 		code, err = runDiagnose(ctx, flags, diagnose.Options{Duration: *duration, Linger: !timed, JSON: *asJSON, Stdout: os.Stdout, Stderr: os.Stderr})
 	case command == explainCommand.FullCommand():
 		err = runExplain(ctx, flags, *words)
+	case command == traceCommand.FullCommand():
+		debug.SetMemoryLimit(70 << 20) // or garbage could double what a huge log takes
+		var decided bool
+		if decided, err = trace.Run(ctx, trace.Options{Files: *logs, JSON: *traceJSON, Stdin: os.Stdin, Stdout: os.Stdout}); !decided {
+			code = failure
+		}
 	case command == generateCommand.FullCommand():
 		err = generate(flags, *kind, *out)
 	default:
@@ -89,6 +100,9 @@ func serve(ctx context.Context, flags *config.Flags) error {
 	logger.Info("Starting "+name, "version", version.Version)
 	for _, notice := range flags.Notices() {
 		logger.Info(notice)
+	}
+	if host, err := os.Hostname(); err == nil {
+		flags.Web.LinkToHost(host)
 	}
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)

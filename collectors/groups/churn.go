@@ -27,6 +27,7 @@ type Churn struct {
 // followed is what the sources other than polling brought since the last poll.
 type followed struct {
 	Departures  []brokerlog.Departure
+	Rebalances  []brokerlog.Rebalance
 	ReadingLogs bool
 	Generations []offsetstopic.Generation
 	// FollowingOffsets is true while no partition of the offsets topic is being missed.
@@ -42,6 +43,9 @@ type history struct {
 	committed  bool
 	rebalances rebalances
 	departures departures
+	// logged holds the rebalances that are still to be told, and departed the members that the last poll found gone.
+	logged   []brokerlog.Rebalance
+	departed []snapshot.Member
 }
 
 type described struct {
@@ -66,6 +70,14 @@ func (c *Churn) follow(round *poll.Round, listing groupList, evidence followed, 
 		if allowed(logged.Group) {
 			h := c.history(logged.Group, round.Start)
 			h.departures.logged = append(h.departures.logged, logged)
+		}
+	}
+	for _, logged := range evidence.Rebalances {
+		if !allowed(logged.Group) {
+			continue
+		}
+		if h := c.history(logged.Group, round.Start); len(h.logged) < mostUntold {
+			h.logged = append(h.logged, logged)
 		}
 	}
 	for i := range listing.Groups {
@@ -116,6 +128,8 @@ func (h *history) follow(round *poll.Round, g *snapshot.Group, evidence followed
 			Evidence: fmt.Sprintf("%s joined group %s.", memberText(member), g.ID),
 		})
 	}
+	h.tellCauses(round, g)
+	h.departed = gone
 	h.departures.settle(round, g, h.last.members, gone, evidence.ReadingLogs)
 	h.rebalances.report(round, g, evidence.FollowingOffsets)
 	if g.Topics != nil {
@@ -160,8 +174,11 @@ func bare(m snapshot.Member) snapshot.Member {
 }
 
 func memberText(m snapshot.Member) string {
-	if m.Host == "" {
+	switch {
+	case m.Host == "" && m.ClientID == "":
 		return "Member " + m.ID
+	case m.Host == "":
+		return "Client " + m.ClientID
 	}
 	return fmt.Sprintf("Client %s on %s", m.ClientID, m.Host)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/offsetstopic"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/requestlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -22,6 +23,7 @@ type followers struct {
 	cfg          config.Cluster
 	brokerLog    *brokerlog.Follower
 	offsetsTopic *offsetstopic.Follower
+	captures     captures
 }
 
 // follow brings the followers in line with the settings. One whose settings are unchanged keeps its place.
@@ -73,6 +75,9 @@ func (f *followers) drain(round *poll.Round, c *snapshot.Cluster) (evidence foll
 func (f *followers) drainLog(report poll.Report, c *snapshot.Cluster, evidence *followed) {
 	batch := f.brokerLog.Drain()
 	evidence.Departures, evidence.ReadingLogs, c.DepartureReasons = batch.Departures, batch.Reading, batch.Reading
+	evidence.Rebalances = batch.Rebalances
+	f.brokerLog.Requests(func(tally *requestlog.Tally) { f.captures.update(report.Round, tally) })
+	c.Captures = f.captures
 	c.Dropped[snapshot.LogLineLimit] = int64(batch.LongLines + batch.Dropped)
 	if batch.Err != nil {
 		report.Fail("broker logs", batch.Err)

@@ -102,6 +102,8 @@ func TestStatus(t *testing.T) {
 		"a trailing marker":        {func(w *world) { w.end[0] = 1 }, idle, snapshot.OK, 0},
 		"a few trailing markers":   {func(w *world) { w.end[0] = 3 }, idle, snapshot.OK, 0},
 		"an open transaction":      {func(w *world) { w.commit[0], w.openFrom, w.end[0] = 5, 5, 5 }, freezeFirst, snapshot.OK, 0},
+		"stuck past a transaction": {func(w *world) { w.commit[0], w.openFrom, w.end[0] = 50, 5, 50 }, freezeFirst, snapshot.Stalled, 1},
+		"markers before one":       {func(w *world) { w.commit[0], w.openFrom, w.end[0] = 5, 8, 8 }, freezeFirst, snapshot.OK, 0},
 		"one frozen partition":     {idle, freezeFirst, snapshot.Stalled, 1},
 		"frozen on an idle topic":  {func(w *world) { w.end[0] = 500 }, idle, snapshot.Stalled, 1},
 		"all frozen":               {idle, produce, snapshot.Stalled, 2},

@@ -147,7 +147,7 @@ func (a *assessment) measurePartition(p int) {
 	}
 	age, known := a.log.partitions[p].age(unread, a.now)
 	gt.MaxLagSeconds = opt.Value[float64]{V: max(gt.MaxLagSeconds.V, age), Known: gt.MaxLagSeconds.Known && known}
-	a.judgeCommit(p, commit.Offset, unread)
+	a.judgeCommit(p, commit.Offset)
 	a.count(p)
 }
 
@@ -181,7 +181,7 @@ func (a *assessment) count(p int) {
 }
 
 // judgeCommit decides the progress of a partition on which the group stands at position, behind the log end.
-func (a *assessment) judgeCommit(p int, position, unread int64) {
+func (a *assessment) judgeCommit(p int, position int64) {
 	commit, before, log := &a.progress.Commits[p], a.before(p), &a.log.partitions[p]
 	switch {
 	case before == nil || before.Offset != commit.Offset:
@@ -192,7 +192,12 @@ func (a *assessment) judgeCommit(p int, position, unread int64) {
 		a.waits = a.waits || commit.Progress != snapshot.HeldByTransaction
 		return
 	}
-	held, due := log.lastStable <= unread, a.shouldBeRead(p, before)
+	// A reader that has passed the last stable offset does not wait for transactions. One just before it may have only markers left.
+	readable, due := a.progress.Topic.Partitions[p].End, a.shouldBeRead(p, before)
+	held := log.lastStable < readable && position <= log.lastStable && log.lastStable-position <= idleAllowance
+	if position <= log.lastStable {
+		readable = log.lastStable
+	}
 	commit.StuckSince = before.StuckSince
 	// The wait for a transaction, or for a reader, is not the reader's doing.
 	if commit.StuckSince == 0 || before.Progress == snapshot.HeldByTransaction && !held || before.Progress == snapshot.Abandoned && due {
@@ -202,7 +207,7 @@ func (a *assessment) judgeCommit(p int, position, unread int64) {
 		commit.Progress = snapshot.HeldByTransaction
 		return
 	}
-	lag, still := log.lastStable-position, a.now-commit.StuckSince
+	lag, still := readable-position, a.now-commit.StuckSince
 	waits := lag > idleAllowance || log.grewSince(a.now-a.window)
 	stuck := waits && due && (lag > 2*mirrorStep || !a.mayBeMirrored())
 	a.waits = a.waits || waits

@@ -38,7 +38,7 @@ func (a *assessment) measureUncommitted(p int) {
 	case !a.committed && a.team.Expect != config.Running:
 		gt.Stalled.Known = false // it may keep its offsets elsewhere
 	case first.grown(partition):
-		a.judgeCommit(p, first.end, first.end+1)
+		a.judgeCommit(p, first.end)
 		a.count(p)
 	case holdsRecords && a.now-first.at < a.window:
 		gt.Stalled.Known = false

@@ -63,10 +63,10 @@ func metrics() []metric.Family {
 		Desc: metric.Desc{
 			Name: "kafka_fetch_session_errors_total", Kind: metric.Counter, Labels: []string{"broker", "error"},
 			Needs: emit.NeedsBrokerMetrics + ", Kafka 2.8",
-			Help:  "Fetches answered with FETCH_SESSION_ID_NOT_FOUND or INVALID_FETCH_SESSION_EPOCH.",
+			Help:  "Fetches answered with FETCH_SESSION_ID_NOT_FOUND, INVALID_FETCH_SESSION_EPOCH or FETCH_SESSION_TOPIC_ID_ERROR.",
 		},
 		Emit: emit.EachMeteredBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) {
-			for _, name := range []string{"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH"} {
+			for _, name := range []string{"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR"} {
 				metric.AddKnown(e, sessionErrorCount(b, name), id, name)
 			}
 		}),

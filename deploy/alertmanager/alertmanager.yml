@@ -1,6 +1,8 @@
 # Written by `epochwatch generate alertmanager`.
 # A receiver with nothing under its name notifies nobody. Set its webhook under `alerting.routing` in the config
-# file, or add pagerduty_configs, slack_configs or email_configs below.
+# file, or add pagerduty_configs, slack_configs or email_configs below. epochwatch.tmpl has templates for the last two.
+templates: [epochwatch.tmpl]
+
 route:
   receiver: ticket
   # One notification lists every broker, group or topic that an alert affects in one cluster, for one team.
@@ -54,6 +56,10 @@ inhibit_rules:
   - source_matchers: ['alertname="KafkaRebalanceStorm"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerGroupStalled|KafkaConsumerLagHigh"']
     equal: [job, kafka_cluster, consumergroup]
+  # A group that waits for a transaction lags.
+  - source_matchers: ['alertname="KafkaTransactionBlocksConsumers"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaConsumerLagHigh"']
+    equal: [job, kafka_cluster, topic]
   # A stalled group lags.
   - source_matchers: ['alertname="KafkaConsumerGroupStalled"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerLagHigh"']

@@ -39,6 +39,7 @@ groups:
           severity: critical
         annotations:
           description: No reachable broker finds a controller. Until one is elected, no failed leader can be replaced.
+          finding_url: http://localhost:9308/finding?alert=KafkaControllerMissing&cluster={{ $labels.kafka_cluster | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaControllerMissing
           summary: The cluster has no active controller.
       - record: epochwatch:KafkaControllerFlapping:seen_05a6a5cb
@@ -87,6 +88,7 @@ groups:
           severity: critical
         annotations:
           description: A new controller was elected {{ printf "%.0f" $value }} times in 10m, more than restarts explain.
+          finding_url: http://localhost:9308/finding?alert=KafkaControllerFlapping&cluster={{ $labels.kafka_cluster | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaControllerFlapping
           summary: The cluster keeps electing new controllers.
       - record: epochwatch:KafkaControllerEpochMismatch:seen_ff11bf5c
@@ -150,6 +152,7 @@ groups:
           severity: warning
         annotations:
           description: Node {{ $labels.broker }} {{ if $value }}is {{ printf "%.0f" $value }} away from the cluster's controller epoch{{ else }}names another controller than the cluster does{{ end }}.
+          finding_url: http://localhost:9308/finding?alert=KafkaControllerEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaControllerEpochMismatch
           summary: A node disagrees with the cluster about the controller.
       - record: epochwatch:KafkaLogTruncated:seen_876b5c0d
@@ -207,7 +210,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          description: '{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h.{{ else if $value }}{{ $labels.topic }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic }} was truncated within the last 1h.{{ end }}'
+          description: '{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h.{{ else if $value }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} was truncated within the last 1h.{{ end }}'
+          finding_url: http://localhost:9308/finding?alert=KafkaLogTruncated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaLogTruncated
           summary: A log lost records that consumers could already read.
       - record: epochwatch:KafkaLeaderEpochMismatch:seen_907cd7b3
@@ -257,6 +261,7 @@ groups:
           severity: critical
         annotations:
           description: Broker {{ $labels.broker }} trails the cluster's leader epoch on {{ printf "%.0f" $value }} partition(s), so it may send clients to the wrong leader.
+          finding_url: http://localhost:9308/finding?alert=KafkaLeaderEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochMismatch
           summary: A broker serves stale leader epochs.
       - record: epochwatch:KafkaTopicRecreated:seen_22453476
@@ -277,7 +282,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: '{{ $labels.topic }} came back with a new topic id {{ printf "%.0f" $value }} time(s) in 15m. Its old records and commits are gone.'
+          description: '{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} came back with a new topic id {{ printf "%.0f" $value }} time(s) in 15m. Its old records and commits are gone.'
+          finding_url: http://localhost:9308/finding?alert=KafkaTopicRecreated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaTopicRecreated
           summary: A topic was deleted and created again.
       - record: epochwatch:KafkaLeaderEpochChurn:seen_4604e566
@@ -324,7 +330,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: The leader epochs of {{ $labels.topic }} rose by {{ printf "%.1f" $value }} per partition in 10m.
+          description: The leader epochs of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} rose by {{ printf "%.1f" $value }} per partition in 10m.
+          finding_url: http://localhost:9308/finding?alert=KafkaLeaderEpochChurn&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochChurn
           summary: A topic's leader epochs keep rising.
       - record: epochwatch:KafkaEpochErrorsSustained:seen_fe46c5b0
@@ -363,6 +370,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} answers {{ $labels.request }} with {{ $labels.error }} {{ printf "%.1f" $value }} times a second.
+          finding_url: http://localhost:9308/finding?alert=KafkaEpochErrorsSustained&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaEpochErrorsSustained
           summary: A broker keeps refusing requests for their epoch.
       - record: epochwatch:KafkaUnreachable:seen_4862872d
@@ -397,6 +405,7 @@ groups:
           severity: critical
         annotations:
           description: No broker answers epochwatch. Either the cluster is down, or it runs unwatched.
+          finding_url: http://localhost:9308/finding?alert=KafkaUnreachable&cluster={{ $labels.kafka_cluster | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaUnreachable
           summary: No broker of the cluster answers.
       - record: epochwatch:KafkaBrokerDown:seen_7b681ec3
@@ -438,6 +447,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} does not answer, while others do.
+          finding_url: http://localhost:9308/finding?alert=KafkaBrokerDown&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaBrokerDown
           summary: A broker does not answer.
       - record: epochwatch:KafkaMonitoringIncomplete:seen_7dae6b2f
@@ -488,7 +498,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: '{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target }} cannot be read{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, so some alerts cannot fire.'
+          description: '{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} cannot be read{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, so some alerts cannot fire.'
+          finding_url: http://localhost:9308/finding?alert=KafkaMonitoringIncomplete&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaMonitoringIncomplete
           summary: A source that epochwatch was given cannot be read.
       - alert: EpochwatchDown
@@ -577,7 +588,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} can be neither read nor written.'
+          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} can be neither read nor written.'
+          finding_url: http://localhost:9308/finding?alert=KafkaPartitionsOffline&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaPartitionsOffline
           summary: Partitions have no leader.
       - record: epochwatch:KafkaUnderReplicated:seen_f37b26f3
@@ -599,7 +611,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic }} have a replica out of sync.'
+          description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} have a replica out of sync.'
+          finding_url: http://localhost:9308/finding?alert=KafkaUnderReplicated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaUnderReplicated
           summary: Replicas stay out of sync.
       - record: epochwatch:KafkaFetchSessionErrorSpike:seen_8601a2d3
@@ -686,6 +699,7 @@ groups:
           severity: critical
         annotations:
           description: Broker {{ $labels.broker }} answers {{ printf "%.1f" $value }} fetches a second with {{ $labels.error }}.
+          finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionErrorSpike&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorSpike
           summary: A broker keeps answering fetches with session errors.
       - record: epochwatch:KafkaFetchSessionErrorBurst:seen_fe54af06
@@ -725,6 +739,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} answered {{ printf "%.0f" $value }} fetches with {{ $labels.error }} in 2m.
+          finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionErrorBurst&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorBurst
           summary: A broker answered a burst of fetches with session errors.
       - record: epochwatch:KafkaFetchSessionCacheThrashing:seen_32b00cd0
@@ -808,6 +823,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} has a session turnover of {{ printf "%.2f" $value }}, where 1 replaces the whole cache every two minutes. Either a client leaks sessions or the cache is too small.
+          finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionCacheThrashing&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionCacheThrashing
           summary: A broker's fetch session cache keeps evicting sessions.
       - record: epochwatch:KafkaFetchSessionsRefused:seen_d1c6cf54
@@ -859,6 +875,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} refused {{ humanizePercentage $value }} of the session probes in 5m. Clients without a session send a full fetch every time.
+          finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionsRefused&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionsRefused
           summary: A broker refuses new fetch sessions.
       - record: epochwatch:KafkaRebalanceStorm:seen_df2dcdaa
@@ -992,7 +1009,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          description: '{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes {{ printf "%.1f" $value }} rebalances a minute, and one of its groups is falling behind.{{ else }}Group {{ $labels.consumergroup }} rebalances {{ printf "%.1f" $value }} times a minute and is not keeping up.{{ end }}'
+          description: '{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes {{ printf "%.1f" $value }} rebalances a minute, and one of its groups is falling behind.{{ else }}Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} rebalances {{ printf "%.1f" $value }} times a minute and is not keeping up.{{ end }}'
+          finding_url: http://localhost:9308/finding?alert=KafkaRebalanceStorm&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaRebalanceStorm
           summary: A consumer group keeps rebalancing and is losing ground.
       - record: epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3
@@ -1104,7 +1122,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: '{{ if $labels.evidence }}Session timeouts are suspected: coordinator {{ $labels.broker }} answered {{ printf "%.0f" $value }} heartbeats with UNKNOWN_MEMBER_ID in 10m.{{ else }}Group {{ $labels.consumergroup }} lost {{ printf "%.0f" $value }} member(s) to session timeouts in 10m.{{ end }}'
+          description: '{{ if $labels.evidence }}Session timeouts are suspected: coordinator {{ $labels.broker }} answered {{ printf "%.0f" $value }} heartbeats with UNKNOWN_MEMBER_ID in 10m.{{ else }}Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost {{ printf "%.0f" $value }} member(s) to session timeouts in 10m.{{ end }}'
+          finding_url: http://localhost:9308/finding?alert=KafkaConsumerSessionTimeouts&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerSessionTimeouts
           summary: Consumers keep being expelled for missing heartbeats.
       - record: epochwatch:KafkaHeartbeatErrors:seen_285ebd82
@@ -1172,6 +1191,7 @@ groups:
           severity: warning
         annotations:
           description: Broker {{ $labels.broker }} rejected {{ humanizePercentage $value }} of its group heartbeats in 5m.
+          finding_url: http://localhost:9308/finding?alert=KafkaHeartbeatErrors&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatErrors
           summary: A coordinator keeps rejecting group heartbeats.
       - record: epochwatch:KafkaHeartbeatRateDropped:seen_524bdfca
@@ -1243,8 +1263,41 @@ groups:
           severity: warning
         annotations:
           description: The cluster receives {{ humanizePercentage $value }} fewer group heartbeats than 30m ago.
+          finding_url: http://localhost:9308/finding?alert=KafkaHeartbeatRateDropped&cluster={{ $labels.kafka_cluster | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatRateDropped
           summary: Consumers send far fewer heartbeats than they did.
+      - record: epochwatch:KafkaTransactionBlocksConsumers:seen_2f643694
+        expr: max by (job, kafka_cluster, topic) (kafka_topic_blocking_transaction_seconds > 300)
+      - alert: KafkaTransactionBlocksConsumers
+        expr: |2-
+            max by (job, kafka_cluster, topic) (kafka_topic_blocking_transaction_seconds > 300)
+          or
+            (
+                    max by (job, kafka_cluster, topic) (
+                      last_over_time(epochwatch:KafkaTransactionBlocksConsumers:seen_2f643694[11m])
+                    )
+                  and on (job, kafka_cluster, topic)
+                    ALERTS{alertname="KafkaTransactionBlocksConsumers"}
+                unless on (job, kafka_cluster, topic)
+                  (kafka_topic_blocking_transaction_seconds)
+              unless on (job, kafka_cluster, topic)
+                (
+                      last_over_time(epochwatch:KafkaTransactionBlocksConsumers:seen_2f643694{topic!=""}[11m])
+                    and on (job, kafka_cluster)
+                      epochwatch_collector_success{collector="transactions"} == 1
+                  unless on (job, kafka_cluster, topic)
+                    kafka_topic_oldest_open_transaction_seconds
+                )
+            )
+        for: 5m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          description: A transaction on {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has been open for {{ humanizeDuration $value }}, and a consumer group waits behind it.
+          finding_url: http://localhost:9308/finding?alert=KafkaTransactionBlocksConsumers&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+          runbook_url: http://localhost:9308/runbooks/KafkaTransactionBlocksConsumers
+          summary: An open transaction keeps consumers from reading.
       - record: epochwatch:KafkaConsumerGroupStalled:seen_873246a0
         expr: |2-
             max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_stalled_partitions > 0)
@@ -1294,7 +1347,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          description: Group {{ $labels.consumergroup }} makes no progress on {{ if $value }}{{ printf "%.0f" $value }} partition(s){{ else }}partitions{{ end }} of {{ $labels.topic }} that have records to read.
+          description: Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} makes no progress on {{ if $value }}{{ printf "%.0f" $value }} partition(s){{ else }}partitions{{ end }} of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that have records to read.
+          finding_url: http://localhost:9308/finding?alert=KafkaConsumerGroupStalled&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerGroupStalled
           summary: A consumer group should be reading, and is not.
       - record: epochwatch:KafkaConsumerLagHigh:seen_ccd9103c
@@ -1333,7 +1387,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: The oldest record of {{ $labels.topic }} that group {{ $labels.consumergroup }} has not read is {{ humanizeDuration $value }} old.
+          description: The oldest record of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has not read is {{ humanizeDuration $value }} old.
+          finding_url: http://localhost:9308/finding?alert=KafkaConsumerLagHigh&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerLagHigh
           summary: A consumer group is far behind.
       - record: epochwatch:KafkaConsumerNearRetention:seen_f585e581
@@ -1375,7 +1430,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: Records of {{ $labels.topic }} that group {{ $labels.consumergroup }} has not read may be deleted {{ if $value }}in {{ humanizeDuration $value }}{{ else }}at any moment{{ end }}.
+          description: Records of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has not read may be deleted {{ if $value }}in {{ humanizeDuration $value }}{{ else }}at any moment{{ end }}.
+          finding_url: http://localhost:9308/finding?alert=KafkaConsumerNearRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerNearRetention
           summary: Retention is about to overtake a consumer group.
       - record: epochwatch:KafkaConsumerBehindRetention:seen_56c5f29e
@@ -1411,7 +1467,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: '{{ printf "%.0f" $value }} offset(s) of {{ $labels.topic }} were deleted before group {{ $labels.consumergroup }} read them.'
+          description: '{{ printf "%.0f" $value }} offset(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} were deleted before group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} read them.'
+          finding_url: http://localhost:9308/finding?alert=KafkaConsumerBehindRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaConsumerBehindRetention
           summary: Records were deleted before a consumer group read them.
       - record: epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2
@@ -1451,6 +1508,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          description: The commits of group {{ $labels.consumergroup }} lie {{ printf "%.0f" $value }} offset(s) past the end of {{ $labels.topic }}, so it may skip records.
+          description: The commits of group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lie {{ printf "%.0f" $value }} offset(s) past the end of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }}, so it may skip records.
+          finding_url: http://localhost:9308/finding?alert=KafkaCommitBeyondLogEnd&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
           runbook_url: http://localhost:9308/runbooks/KafkaCommitBeyondLogEnd
           summary: A consumer group has committed offsets that do not exist yet.

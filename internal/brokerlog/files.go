@@ -24,6 +24,7 @@ type fileSet struct {
 	globs        []string
 	lastMatch    []time.Time // by glob
 	maxLineBytes int
+	requests     capture
 	start        time.Time
 	scanned      bool
 	stat         func(path string) (fs.FileInfo, error) // os.Stat, which tests make hang
@@ -126,7 +127,7 @@ func (s *fileSet) tailOf(path string, info fs.FileInfo) *tail {
 	if i := slices.IndexFunc(s.tails, isIt); i >= 0 {
 		return s.tails[i]
 	}
-	t := &tail{stream: stream{maxLineBytes: s.maxLineBytes}}
+	t := &tail{stream: stream{maxLineBytes: s.maxLineBytes, requests: &s.requests}}
 	if !s.scanned || info.ModTime().Before(s.start.Add(-time.Minute)) { // a file server's clock may be slow
 		t.offset, t.size = info.Size(), info.Size()
 	}
@@ -146,7 +147,7 @@ func (s *fileSet) read(ctx context.Context, t *tail, now time.Time) error {
 	}
 	if info.Size() < t.size || !bytes.HasPrefix(head, t.head) {
 		s.remember(t)
-		t.offset, t.head, t.stream = 0, nil, stream{maxLineBytes: s.maxLineBytes}
+		t.offset, t.head, t.stream = 0, nil, stream{maxLineBytes: s.maxLineBytes, requests: &s.requests}
 	}
 	if t.offset == 0 {
 		t.offset = s.alreadyRead(head)

@@ -1,4 +1,4 @@
-// Package brokerlog follows broker logs and reports why group members left. Only the log says why.
+// Package brokerlog follows broker logs and reports what only they say: why members left, who made a group rebalance, and who wastes fetch sessions.
 package brokerlog
 
 import (
@@ -34,6 +34,7 @@ type Departure struct {
 // Batch is what came since the last Drain.
 type Batch struct {
 	Departures []Departure
+	Rebalances []Rebalance
 	// LongLines were skipped for their length, and Dropped departures for lack of room.
 	LongLines, Dropped int
 	// Err says why some source is not being read now.
@@ -57,15 +58,15 @@ type Follower struct {
 
 // Follow starts reading the files that match globs, from their ends. The glob "-" is stdin.
 func Follow(globs []string, stdin *Pipe, maxLineBytes int) *Follower {
+	files := newFileSet(slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" }), maxLineBytes, time.Now())
 	var pipe *Pipe
 	if slices.Contains(globs, "-") {
 		if pipe = stdin; stdin == nil {
 			pipe = &Pipe{err: errors.New("standard input is not available to this command: give --broker.log a file")}
 		}
-		pipe.start(maxLineBytes)
+		pipe.start(maxLineBytes, &files.requests)
 	}
-	globs = slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" })
-	return newFollower(newFileSet(globs, maxLineBytes, time.Now()), pipe)
+	return newFollower(files, pipe)
 }
 
 func newFollower(files *fileSet, pipe *Pipe) *Follower {
@@ -123,9 +124,10 @@ func (f *Follower) Drain() Batch {
 	if f.pipe != nil {
 		all.merge(f.pipe.take())
 	}
+	departures, rebalances := f.ledger.settle(all.entries)
 	return Batch{
-		Departures: f.ledger.settle(all.entries),
-		LongLines:  all.longLines, Dropped: all.dropped, Err: all.err, Reading: all.reading,
+		Departures: departures, Rebalances: rebalances,
+		LongLines: all.longLines, Dropped: all.dropped, Err: all.err, Reading: all.reading,
 	}
 }
 

@@ -6,10 +6,11 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// ledger turns entries into departures, each once.
+// ledger turns entries into departures and rebalances, each once.
 type ledger struct {
 	seen      recent[entry]
 	suspended recent[[2]string]
+	story     story
 }
 
 func newLedger() *ledger {
@@ -17,9 +18,15 @@ func newLedger() *ledger {
 	return &ledger{seen: recent[entry]{seed: seed}, suspended: recent[[2]string]{seed: seed}}
 }
 
-func (l *ledger) settle(entries []entry) (departures []Departure) {
+func (l *ledger) settle(entries []entry) (departures []Departure, rebalances []Rebalance) {
 	for _, e := range entries {
 		if l.repeats(e) {
+			continue
+		}
+		if rebalance, complete := l.story.tell(e); complete {
+			rebalances = append(rebalances, rebalance)
+		}
+		if e.event > resumed {
 			continue
 		}
 		id := [2]string{e.group, e.member}
@@ -35,7 +42,7 @@ func (l *ledger) settle(entries []entry) (departures []Departure) {
 			departures = append(departures, Departure{Group: e.group, Member: e.member, Reason: e.reason, LoggedAt: e.stamps.logged})
 		}
 	}
-	return departures
+	return departures, rebalances
 }
 
 // repeats spots a line that comes twice: in server.log and on the console, or from a shipper that reconnects.

@@ -15,7 +15,9 @@ type entry struct {
 	group, member string
 	event         event
 	reason        snapshot.Reason
-	stamps        stamps
+	// why is Kafka's reason where the line says that a rebalance begins, and clientReason the member's own.
+	why, clientReason string
+	stamps            stamps
 }
 
 type event uint8
@@ -26,6 +28,10 @@ const (
 	suspended
 	// resumed is a static member that has taken its own place back.
 	resumed
+	// The rest remove nobody. A classic rebalance lasts from preparing to settled; in the other protocols, changed is all that is logged.
+	preparing
+	settled
+	changed
 )
 
 // wording is one message of the coordinator. Its pattern names the group, and a member or a list of members.
@@ -33,6 +39,8 @@ type wording struct {
 	pattern *regexp.Regexp
 	event   event
 	reason  snapshot.Reason
+	// why is set where the message itself is the reason for a rebalance.
+	why string
 }
 
 const (
@@ -47,35 +55,51 @@ const (
 	explicit = "through explicit `LeaveGroup`"
 )
 
-// The first match wins. A classic departure also appears as the reason of a rebalance, which is ignored so that it
-// counts once. Pending members are ignored too: they were given an id, but never joined.
+// The first match wins. A classic departure also appears as the reason of a rebalance, which is no second
+// departure. Pending members are ignored too: they were given an id, but never joined.
 var wordings = []wording{
 	says(removed, snapshot.SessionTimeout, `Member `+member+` in group (?P<group>.*) has failed, removing it from the group`),
-	says(removed, snapshot.SessionTimeout, subject+`fenced from the group because (?:the member|its) session expired`),
-	says(removed, snapshot.RebalanceTimeout, subject+`fenced from the group because (?:it|the (?:classic )?member) failed to (?:transition|join|sync)`),
+	says(removed, snapshot.SessionTimeout, subject+`fenced from the group because (?:the member|its) session expired`).because("the member's session expired"),
+	says(removed, snapshot.RebalanceTimeout, subject+`fenced from the group because (?:it|the (?:classic )?member) failed to (?:transition|join|sync)`).
+		because("the member did not finish a rebalance in time"),
 	says(removed, snapshot.RebalanceTimeout, `Group (?P<group>.*?) removed dynamic members who haven't joined: `+members),
 	// The only line at INFO about members that never sent SyncGroup.
 	says(removed, snapshot.RebalanceTimeout, `Preparing to rebalance group (?P<group>.*?) in state \w+ with old generation \d+ `+
 		`(?:\(\S+\) )?\(reason: Removing `+members+` on pending sync request expiration`),
 	says(suspended, snapshot.Left, subject+`temporarily left the \w+ group`),
-	says(removed, snapshot.Left, subject+`left the \w+ group`),
+	says(removed, snapshot.Left, subject+`left the \w+ group`).because("the member left"),
 	says(removed, snapshot.Left, subject+`has left group `+explicit),
 	says(removed, snapshot.Left, `Member MemberMetadata\(memberId=`+member+`, groupInstanceId=.*?\) has left group (?P<group>.*) `+explicit),
 	says(removed, snapshot.Left, `Member(?:\[group\.instance\.id .*?, member\.id)? `+member+`\]? in group (?P<group>.*) has left, removing it from the group`),
 	// Outside the classic protocol a static member can only be replaced after it has left.
 	says(removed, snapshot.Left, tagged+`Static member with instance id .*? re-joins the \w+ group using the (?:consumer|streams) protocol\. `+
 		`Created a new member (?P<successor>.+?) to replace the existing member (?P<member>[\w-]+)`),
+
+	says(changed, "", subject+`joins the \w+ group using`).because("the member joined"),
+	says(changed, "", `\[GroupId (?P<group>.*?)\]\[MemberId (?P<member>[\w-]+)\] Member joins the streams group`).because("the member joined"),
+	says(settled, "", `Stabilized group (?P<group>.*) generation \d+ `),
+	says(settled, "", `Group (?P<group>.*) with generation \d+ is now empty`),
+}
+
+var preparingPattern = regexp.MustCompile(`^(?s:Preparing to rebalance group (.*?) in state \w+ with old generation \d+ (?:\(\S+\) )?\(reason: (.*))`)
+
+func (w wording) because(why string) wording {
+	w.why = why
+	return w
 }
 
 func says(e event, reason snapshot.Reason, pattern string) wording {
-	return wording{regexp.MustCompile(`^(?s:` + pattern + `)`), e, reason}
+	return wording{regexp.MustCompile(`^(?s:` + pattern + `)`), e, reason, ""}
 }
 
 // keywords spare nearly every line the regular expressions. No JSON encoder escapes them.
-var keywords = []string{" left", " has failed, ", " fenced from ", " removed dynamic ", " pending sync ", " re-joins the "}
+var keywords = []string{" left", " has failed, ", " fenced from ", " removed dynamic ", "Preparing to ", "joins the ", "Stabilized ", " is now empty"}
 
 // Departures returns those that one line, in any layout, reports by itself.
-func Departures(line string) []Departure { return newLedger().settle(parseLine([]byte(line))) }
+func Departures(line string) []Departure {
+	departures, _ := newLedger().settle(parseLine([]byte(line)))
+	return departures
+}
 
 // parseLine returns what a log line, in any layout, says about members.
 func parseLine(line []byte) []entry {
@@ -85,6 +109,15 @@ func parseLine(line []byte) []entry {
 	message, stamps := unwrap(string(line))
 	// The client writes its reason, so nothing in there may pass for the broker's words.
 	message, clientReason, _ := strings.Cut(message, "; client reason: ")
+	entries := parseMessage(message, clip(clientReason), stamps)
+	if m := preparingPattern.FindStringSubmatch(message); m != nil {
+		member, why := cause(m[2])
+		entries = append(entries, entry{group: strings.Clone(m[1]), event: preparing, why: why, clientReason: clip(clientReason), stamps: stamps}.forEach([]string{member})...)
+	}
+	return entries
+}
+
+func parseMessage(message, clientReason string, stamps stamps) []entry {
 	for _, w := range wordings {
 		match := w.pattern.FindStringSubmatch(message)
 		if match == nil {
@@ -96,15 +129,15 @@ func parseLine(line []byte) []entry {
 			}
 			return ""
 		}
-		e := entry{group: strings.Clone(field("group")), event: w.event, reason: w.reason, stamps: stamps}
+		e := entry{group: strings.Clone(field("group")), event: w.event, reason: w.reason, why: w.why, clientReason: clientReason, stamps: stamps}
 		// A consumer's reason begins with "consumer", and a Connect worker's with "worker".
 		if e.reason == snapshot.Left && strings.Contains(clientReason, "poll timeout has expired") {
 			e.reason = snapshot.PollTimeout
 		}
 		ids := splitMembers(field("members"))
-		if id := field("member"); id != "" {
+		if id := field("member"); id != "" || w.event == settled {
 			ids = []string{id}
-			if id == field("successor") {
+			if id != "" && id == field("successor") {
 				e.event = resumed
 			}
 		}

@@ -125,7 +125,8 @@ func TestStaticMemberDepartsWhenItsPlaceIsGivenUp(t *testing.T) {
 	} {
 		l, got := newLedger(), ""
 		for _, line := range test.lines {
-			for _, d := range l.settle(parseLine([]byte(line))) {
+			departures, _ := l.settle(parseLine([]byte(line)))
+			for _, d := range departures {
 				got += fmt.Sprint(d.Member, " ", d.Reason, ";")
 			}
 		}
@@ -140,7 +141,8 @@ func TestOneLineFromTwoSourcesCountsOnceButAMemberCanDepartTwice(t *testing.T) {
 	later := strings.Replace(lines["default"], "10:00:00", "10:00:09", 1)
 	l, count := newLedger(), 0
 	for _, line := range []string{lines["default"], lines["kubectl"], lines["ECS"], later} {
-		count += len(l.settle(parseLine([]byte(line))))
+		departures, _ := l.settle(parseLine([]byte(line)))
+		count += len(departures)
 	}
 	if count != 2 {
 		t.Errorf("%d departures, want 2", count)
@@ -166,7 +168,7 @@ func FuzzStream(f *testing.F) {
 			t.Errorf("read whole: %+v; in pieces: %+v", whole, pieces)
 		}
 		for _, e := range whole.entries {
-			if e.member == "" || e.reason == "" {
+			if e.event <= resumed && (e.member == "" || e.reason == "") {
 				t.Errorf("incomplete entry %+v", e)
 			}
 		}

@@ -21,7 +21,7 @@ type Pipe struct {
 // NewPipe wraps r, which is not read until a Follower asks for "-".
 func NewPipe(r io.Reader) *Pipe { return &Pipe{reader: r} }
 
-func (p *Pipe) start(maxLineBytes int) {
+func (p *Pipe) start(maxLineBytes int, requests *capture) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stream == nil {
@@ -30,7 +30,7 @@ func (p *Pipe) start(maxLineBytes int) {
 			go p.read()
 		}
 	}
-	p.stream.maxLineBytes = maxLineBytes
+	p.stream.maxLineBytes, p.stream.requests = maxLineBytes, requests
 }
 
 // read runs until the pipe ends: a blocked read of standard input cannot be interrupted.

@@ -38,6 +38,7 @@ func (h *scanResult) merge(other scanResult) {
 // stream turns the bytes of one source into entries.
 type stream struct {
 	maxLineBytes int
+	requests     *capture
 	history      *history // nil when the source cannot replay old lines
 
 	partial  []byte // a line whose end has not come
@@ -72,13 +73,17 @@ func (s *stream) write(data []byte, now time.Time) {
 }
 
 func (s *stream) parse(line []byte, now time.Time) {
-	entries := parseLine(line)
+	var stamped stamps
 	if s.history != nil {
-		if len(entries) > 0 {
-			s.history.observe(entries[0].stamps, now)
-		} else {
-			s.history.observe(leadingStamps(line), now)
-		}
+		stamped = leadingStamps(line)
+		s.history.observe(stamped, now)
+	}
+	if replayed := s.history != nil && s.history.predatesStart(stamped); !replayed && s.requests.add(line, now) {
+		return
+	}
+	entries := parseLine(line)
+	if len(entries) > 0 && s.history != nil {
+		s.history.observe(entries[0].stamps, now)
 	}
 	s.found.add(entries)
 }

@@ -19,6 +19,9 @@ type Alerting struct {
 	Job string `yaml:"job"`
 	// RunbookURL is the address under which each alert's name leads to its runbook.
 	RunbookURL string `yaml:"runbook_url"`
+	// SiteURL is where people reach the daemon. SiteAssumed is true if nobody has said so.
+	SiteURL     string
+	SiteAssumed bool
 	// Labels are added to every alert.
 	Labels map[string]string `yaml:"labels"`
 	// KeepLabels names series labels that, like job and kafka_cluster, tell clusters apart and stay on alerts.
@@ -98,11 +101,14 @@ type Routing struct {
 	GroupInterval   time.Duration `yaml:"group_interval"`
 }
 
+const defaultSite, runbooksPath = "http://localhost:9308", "/runbooks"
+
 // DefaultAlerting returns the settings that apply when nothing was given.
 func DefaultAlerting() Alerting {
 	return Alerting{
-		Job:                "epochwatch",
-		RunbookURL:         "http://localhost:9308/runbooks",
+		Job:     "epochwatch",
+		SiteURL: defaultSite, SiteAssumed: true,
+		RunbookURL:         defaultSite + runbooksPath,
 		EvaluationInterval: 15 * time.Second,
 		ResendInterval:     time.Minute,
 		SendTimeout:        10 * time.Second,

@@ -8,8 +8,17 @@ import (
 
 // finishAlerting adds what the command line says about alerts, and gives each mistake its line.
 func (f *Flags) finishAlerting(at place, a *Alerting) {
-	if f.Web.ExternalURL != "" && !at.key("runbook_url").given() {
-		a.RunbookURL = f.Web.ExternalURL + "/runbooks"
+	runbooksGiven := at.key("runbook_url").given()
+	switch site, ofDaemon := strings.CutSuffix(strings.TrimRight(a.RunbookURL, "/"), runbooksPath); {
+	case f.Web.ExternalURL != "":
+		a.SiteURL, a.SiteAssumed = f.Web.ExternalURL, false
+	case f.Web.ownURL != "":
+		a.SiteURL = f.Web.ownURL
+	case runbooksGiven && ofDaemon:
+		a.SiteURL = site
+	}
+	if !runbooksGiven {
+		a.RunbookURL = a.SiteURL + runbooksPath
 	}
 	list := at.key("alertmanagers")
 	for _, address := range f.alertmanagers {

@@ -76,6 +76,7 @@ const (
 	Lag           Collector = "lag"
 	Epochs        Collector = "epochs"
 	Controller    Collector = "controller"
+	Transactions  Collector = "transactions"
 	OffsetsTopic  Collector = "offsets-topic"
 	SessionProbe  Collector = "session-probe"
 )
@@ -128,7 +129,7 @@ func DefaultCluster() Cluster {
 		PartitionSeries: true,
 		StallAfter:      2 * time.Minute,
 		Collectors: map[Collector]bool{
-			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, Epochs: true, Controller: true,
+			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, Epochs: true, Controller: true, Transactions: true,
 			OffsetsTopic: false, SessionProbe: false,
 		},
 		Limits: Limits{ReplyBytes: 128 << 20, LogLineBytes: 1 << 20, Groups: 100_000, Series: 5_000_000},

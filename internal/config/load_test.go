@@ -147,7 +147,7 @@ func TestFileWithOnlyAlerting(t *testing.T) {
 		t.Errorf("watches %v", got)
 	}
 	want := config.DefaultAlerting()
-	want.RunbookURL = "https://e/w/runbooks"
+	want.RunbookURL, want.SiteURL, want.SiteAssumed = "https://e/w/runbooks", "https://e/w", false
 	want.Alertmanagers = []config.Alertmanager{{URL: "http://a:9093"}, {URL: "http://b:9093", Username: "me", Password: config.SecretValue("hunter@2")}}
 	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(time.Duration(0)), Threshold: &config.Threshold{Value: 0.5}}}
 	if diff := cmp.Diff(want, cfg.Alerting, cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {

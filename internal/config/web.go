@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/exporter-toolkit/web"
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+	"go.yaml.in/yaml/v3"
 )
 
 // Web holds the settings of the HTTP server.
@@ -29,6 +30,8 @@ type Web struct {
 	RoutePrefix     string
 	EnableLifecycle bool
 
+	// ownURL stands in for ExternalURL in the daemon.
+	ownURL    string
 	serverTLS serverTLS
 }
 
@@ -63,6 +66,9 @@ func (w *Web) finish() error {
 		if err := checkHTTPURL(w.ExternalURL, "remove it, as this URL is sent out in alerts"); err != nil {
 			return fmt.Errorf("--web.external-url: %w", err)
 		}
+		if strings.Contains(w.ExternalURL, "{{") {
+			return errors.New("--web.external-url holds a template: give a fixed address")
+		}
 		w.ExternalURL = strings.TrimRight(w.ExternalURL, "/")
 		if u, err := url.Parse(w.ExternalURL); err == nil {
 			w.RoutePrefix = cmp.Or(w.RoutePrefix, u.Path)
@@ -81,6 +87,22 @@ func (w *Web) finish() error {
 		return fmt.Errorf("--web.telemetry-path: %s is taken by another page: use one like /metrics", w.TelemetryPath)
 	}
 	return nil
+}
+
+// LinkToHost makes links lead to this host and the port that is listened on, unless an external URL is given.
+func (w *Web) LinkToHost(host string) {
+	_, port, _ := net.SplitHostPort((*w.Toolkit.WebListenAddresses)[0])
+	var file struct {
+		TLS *struct{} `yaml:"tls_server_config"`
+	}
+	if text, err := readFile(*w.Toolkit.WebConfigFile); err == nil {
+		_ = yaml.Unmarshal(text, &file) // checkWeb reports a bad file
+	}
+	scheme := "http://"
+	if w.serverTLS.enabled || file.TLS != nil {
+		scheme = "https://"
+	}
+	w.ownURL = scheme + net.JoinHostPort(host, cmp.Or(port, "9308")) + w.RoutePrefix
 }
 
 // ServerTLS returns the listener's TLS settings from kafka_exporter's --server.tls flags, or nil when they are off.

@@ -56,6 +56,7 @@ func saysTheSame(a, b *api.Finding) bool {
 
 func writeDetails(page *layout.Page, f *api.Finding) {
 	page.Field("Verdict", fmt.Sprintf("%s (%s confidence)", f.Verdict, f.Confidence))
+	page.Field("Culprit", words.List(f.Culprits, api.Culprit.String))
 	if f.Severity != api.Info {
 		page.Field("Affects", f.Affected.String())
 		if !f.Since.IsZero() {
@@ -65,6 +66,7 @@ func writeDetails(page *layout.Page, f *api.Finding) {
 	page.Field("Evidence", f.Evidence...)
 	page.Field("Do", f.Action)
 	page.Verbatim("Run", f.Command)
+	page.Verbatim("Change", f.Changes...)
 	if f.Severity != api.Info {
 		page.Field("Do not", f.Avoid)
 		page.Field("Over when", f.Confirm)

@@ -5,11 +5,14 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +29,7 @@ type Conn struct {
 	address string
 	closed  context.Context
 	close   context.CancelFunc
+	reached atomic.Pointer[netip.AddrPort]
 
 	turn    chan struct{} // holding its one token guards the fields below
 	session *session
@@ -45,6 +49,9 @@ func (d *Dialer) Conn(address string) *Conn {
 
 // Address is the host:port that the connection dials.
 func (c *Conn) Address() string { return c.address }
+
+// Reached is what the address last resolved to. It is not valid before the first use.
+func (c *Conn) Reached() netip.AddrPort { return *cmp.Or(c.reached.Load(), &netip.AddrPort{}) }
 
 // Close ends the connection and any request or dial under way.
 func (c *Conn) Close() { c.close() }
@@ -93,6 +100,7 @@ func (c *Conn) use(ctx context.Context, work func(context.Context, *session) err
 		if err := c.connect(ctx); err != nil {
 			return err
 		}
+		c.reached.Store(&c.session.remote)
 		err := work(ctx, c.session)
 		if err == nil || errors.Is(err, ErrUnsupported) {
 			return err

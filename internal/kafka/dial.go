@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -47,6 +48,7 @@ func (d *Dialer) dial(lifetime context.Context, address string) (*session, error
 		stop()
 		_ = socket.Close()
 	}}
+	s.remote, _ = netip.ParseAddrPort(socket.RemoteAddr().String()) // a test's pipe has none
 	if err := s.open(ctx, socket); err != nil {
 		s.close()
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 type session struct {
 	dialer      *Dialer
 	address     string
+	remote      netip.AddrPort
 	conn        *protocol.Conn
 	close       func()
 	versions    Versions

@@ -5,6 +5,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/requestlog"
 )
 
 // Broker is one node: a broker, or a controller that is known only by its metrics endpoint.
@@ -59,6 +60,12 @@ type Demand struct {
 
 // Sessions is the whole demand.
 func (d Demand) Sessions() int { return d.Consumers + d.Followers }
+
+// Capture is what a broker's request log showed, while its logger was on.
+type Capture struct {
+	Ended time.Time
+	*requestlog.Report
+}
 
 // Probes counts the session probe's results on one broker.
 type Probes struct{ Granted, Refused, Throttled int64 }

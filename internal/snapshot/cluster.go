@@ -40,6 +40,8 @@ type Cluster struct {
 	Dropped map[Limit]int64
 	// SkippedRecords counts offsets-topic records that could not be decoded, while that topic is followed.
 	SkippedRecords opt.Value[int64]
+	// Captures holds the last request log that was read of each broker. Under None is that of brokers which could not be told.
+	Captures map[int32]Capture
 	// DepartureReasons is true while broker logs are read, so that departures can have a reason.
 	DepartureReasons bool
 }

@@ -19,6 +19,7 @@ const (
 	UncleanElection  EventKind = "unclean_election" // Count
 	TopicRecreated   EventKind = "topic_recreated"  // Topic, OldTopicID, NewTopicID
 	Rebalance        EventKind = "rebalance"        // Group, Broker (coordinator), Count
+	RebalanceCause   EventKind = "rebalance_cause"  // Group, Broker (coordinator), Member (who caused it), Count
 	Departure        EventKind = "departure"        // Group, Broker (coordinator), Member, Reason
 	Join             EventKind = "join"             // Group, Broker (coordinator), Member
 	Rewind           EventKind = "rewind"           // Group, Topic, Partitions

@@ -31,6 +31,8 @@ type Topic struct {
 	Truncations  opt.Value[int64]
 	// Cuts holds the truncations of the last hour.
 	Cuts []Cut
+	// Held has the partitions with an open transaction, the oldest first.
+	Held []Hold
 }
 
 // Partition is one partition. Any field but the replica counts may be None.

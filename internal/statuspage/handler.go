@@ -69,6 +69,7 @@ func Handler(clusters func() []Cluster, o Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.serveStatus)
 	mux.HandleFunc("GET /group", s.serveGroup)
+	mux.HandleFunc("GET /finding", s.serveFinding)
 	mux.HandleFunc("GET /runbooks/{$}", s.serveRunbookIndex)
 	mux.HandleFunc("GET /runbooks/{alert}", s.serveRunbook)
 	mux.HandleFunc("GET /api/v1/findings", s.serveFindings)

@@ -44,7 +44,7 @@ func concerns(g *snapshot.Group) func(*snapshot.Event) bool {
 
 // OfGroup goes by kind, because a group's id may be empty.
 func (e eventRow) OfGroup() bool {
-	return slices.Contains([]snapshot.EventKind{snapshot.Rebalance, snapshot.Departure, snapshot.Join, snapshot.Rewind}, e.Kind)
+	return slices.Contains([]snapshot.EventKind{snapshot.Rebalance, snapshot.RebalanceCause, snapshot.Departure, snapshot.Join, snapshot.Rewind}, e.Kind)
 }
 
 func (e eventRow) ofBroker() bool {

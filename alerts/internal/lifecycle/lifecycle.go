@@ -34,12 +34,17 @@ type Alert struct {
 	FiredAt  time.Time // zero while pending
 	// SeenAt is the last evaluation at which the fault showed.
 	SeenAt time.Time
-	// SentAt is for the caller to note the last delivery.
-	SentAt time.Time
+	// The caller keeps the time of the last delivery, the alert's explanation, and whether that has changed much since.
+	SentAt   time.Time
+	Notes    Notes
+	Outdated bool
 
 	matched      bool
 	missingSince time.Time
 }
+
+// Notes is an alert's explanation, in short.
+type Notes struct{ Cause, Verdict, Action, Culprit string }
 
 // Firing reports whether the alert has outlasted its rule's `for`.
 func (a *Alert) Firing() bool { return !a.FiredAt.IsZero() }

@@ -1,0 +1,55 @@
+package alerts
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/words"
+)
+
+// cutID is the length of an id in an annotation, in characters. words.Name keeps as many.
+const cutID = `printf "%.200s"`
+
+// longestNote bounds a verdict, an action or a list of culprits, in bytes.
+const longestNote = 2000
+
+var unprintable = regexp.MustCompile(`[^\pL\pM\pN\pP\pS ]`)
+
+var chosenByClients = regexp.MustCompile(`\{\{ (\$labels\.(?:consumergroup|topic|target)) \}\}`)
+
+// templates returns the annotations that both evaluators fill in from an alert's labels and value.
+func (r *Rule) templates() map[string]string {
+	inert := `{{ $1 | ` + cutID + ` | reReplaceAll ` + strconv.Quote(unprintable.String()) + ` "?" }}`
+	all := map[string]string{"summary": r.Summary, "description": chosenByClients.ReplaceAllString(r.FillWindow(r.Description), inert), "runbook_url": r.RunbookURL}
+	if r.Explain != nil && r.BuiltIn() {
+		link := r.siteURL + "/finding?alert=" + r.Name + "&cluster={{ $labels." + metric.ClusterLabel + " | urlquery }}"
+		for _, label := range []string{rule.Broker, rule.Group, rule.Topic} {
+			if slices.Contains(r.By, label) {
+				link += "&" + strings.TrimPrefix(label, "consumer") + "={{ $labels." + label + " | " + cutID + " | urlquery }}"
+			}
+		}
+		all["finding_url"] = link
+	}
+	return all
+}
+
+// annotate gives the alerts of a fault what its finding says. One whose cause or culprit is news to Alertmanager is sent again.
+func (f *fault) annotate(finding api.Finding) {
+	cut := func(text string) string {
+		if text = words.Inert(text); len(text) > longestNote {
+			return strings.ToValidUTF8(text[:longestNote], "") + "..."
+		}
+		return text
+	}
+	notes := lifecycle.Notes{Cause: string(finding.Cause), Verdict: cut(finding.Verdict), Action: cut(finding.Action), Culprit: cut(words.List(finding.Culprits, api.Culprit.String))}
+	for _, a := range f.alerts {
+		a.Outdated = a.Outdated || a.Notes.Cause != notes.Cause || a.Notes.Culprit != notes.Culprit
+		a.Notes = notes
+	}
+}
