@@ -52,6 +52,7 @@ func install(ctx context.Context, progress io.Writer, version string) (distribut
 		"org.apache.kafka:kafka-streams:"+version,
 		"org.apache.logging.log4j:log4j-core:"+log4jVersion,
 		"org.apache.logging.log4j:log4j-api:"+log4jVersion,
+		"org.apache.logging.log4j:log4j-1.2-api:"+log4jVersion, // Kafka 3 changes its log levels through this
 		"org.apache.logging.log4j:log4j-slf4j-impl:"+log4jVersion,
 		"org.apache.logging.log4j:log4j-layout-template-json:"+log4jVersion,
 	)

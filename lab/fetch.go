@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // The session epochs that have a meaning of their own.
@@ -63,6 +65,29 @@ func (n *Node) InvalidSessionEpoch(ctx context.Context, count int) error {
 	const wrongEpoch = 5 // The broker expects 1.
 	defer func() { _ = n.closeSession(ctx, id) }()
 	return n.provoke(ctx, newFetch(id, wrongEpoch), kerr.InvalidFetchSessionEpoch, count)
+}
+
+// SessionTopicIDError makes the broker answer FETCH_SESSION_TOPIC_ID_ERROR (106) exactly count times: a session that began with topic ids goes on with names.
+func (n *Node) SessionTopicIDError(ctx context.Context, count int) error {
+	id, err := n.openSession(ctx, newFetch(0, openEpoch))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = n.closeSession(ctx, id) }()
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(int16(kmsg.Fetch), 12)
+	client, err := kgo.NewClient(clientOptions([]string{n.Addr}, kgo.MaxVersions(versions))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for range count {
+		response, err := newFetch(id, 1).RequestWith(ctx, client.SeedBrokers()[0])
+		if err != nil || response.ErrorCode != kerr.FetchSessionTopicIDError.Code {
+			return errors.Join(fmt.Errorf("broker %d did not answer FETCH_SESSION_TOPIC_ID_ERROR", n.ID), err)
+		}
+	}
+	return nil
 }
 
 // FencedLeaderEpoch makes a partition's leader answer a fetch with FENCED_LEADER_EPOCH (74) exactly count times.

@@ -99,7 +99,7 @@ func (n *Node) launch() error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat(jmxArgs(n.JMXAddr), []string{"-Dlog4j2.configurationFile=" + n.log4jPath()}, n.JVMArgs)
+	args := slices.Concat(jmxArgs(n.JMXAddr), []string{"-Dlog4j2.configurationFile=" + n.log4jPath(), "-Dlog4j1.compatibility=true"}, n.JVMArgs)
 	cmd := n.cluster.kafka.java(args, n.Classpath, "kafka.Kafka", n.propertiesPath())
 	process, err := StartProcess(cmd, filepath.Join(n.Dir, "console.log"))
 	if err != nil {

@@ -13,11 +13,15 @@ import (
 const transactionTimeout = 15 * time.Minute
 
 // Transaction is an open transaction. It pins its partition's last stable offset until it ends.
-type Transaction struct{ client *kgo.Client }
+type Transaction struct {
+	ID     string
+	client *kgo.Client
+}
 
 // OpenTransaction writes count records in a transaction and leaves it open.
 func (c *Cluster) OpenTransaction(ctx context.Context, topic string, partition int32, count int) (*Transaction, error) {
-	client, err := c.Client(kgo.TransactionalID("lab-"+rand.Text()), kgo.TransactionTimeout(transactionTimeout),
+	id := "lab-" + rand.Text()
+	client, err := c.Client(kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	if err != nil {
 		return nil, err
@@ -29,7 +33,7 @@ func (c *Cluster) OpenTransaction(ctx context.Context, topic string, partition i
 	if err := produce(ctx, client, topic, partition, count); err != nil {
 		return nil, err
 	}
-	return &Transaction{client}, nil
+	return &Transaction{id, client}, nil
 }
 
 // Commit ends the transaction, which appends one marker.

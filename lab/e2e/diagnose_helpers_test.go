@@ -41,9 +41,19 @@ type diagnosed struct {
 		Groups  []string `json:"groups"`
 		Topics  []string `json:"topics"`
 	} `json:"affected"`
-	Evidence []string `json:"evidence"`
-	Action   string   `json:"action"`
-	Command  string   `json:"command"`
+	Evidence []string  `json:"evidence"`
+	Action   string    `json:"action"`
+	Command  string    `json:"command"`
+	Changes  []string  `json:"changes"`
+	Culprits []culprit `json:"culprits"`
+}
+
+type culprit struct {
+	ClientID        string `json:"client_id"`
+	Host            string `json:"host"`
+	Principal       string `json:"principal"`
+	Software        string `json:"software"`
+	TransactionalID string `json:"transactional_id"`
 }
 
 func parseDiagnosis(t *testing.T, text string, code int) diagnosis {

@@ -57,8 +57,8 @@ func (f fixture) labelSets(names []string) []string {
 		return []string{""}
 	}
 	values := map[string][]string{
-		"broker": {"1", "2"}, "collector": {"groups", "lag", "epochs", "controller"},
-		"error":   {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "UNKNOWN_MEMBER_ID"},
+		"broker": {"1", "2"}, "collector": {"groups", "lag", "epochs", "controller", "transactions"},
+		"error":   {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR", "UNKNOWN_MEMBER_ID"},
 		"request": {"Heartbeat"}, "reason": {"session_timeout"}, "status": {"ok", "stalled"}, "state": {"Stable", "PreparingRebalance"},
 		"alertname": {"KafkaUnreachable"}, "alertstate": {"firing"},
 	}[names[0]]

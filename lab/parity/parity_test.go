@@ -57,7 +57,7 @@ func only(name string) config.Alerting {
 func inWords(active []alerts.Alert) []string {
 	var lines []string
 	for _, a := range active {
-		lines = append(lines, fmt.Sprintf("%v firing=%t since=%d value=%.9g %s", a.Labels, a.Firing, a.Since.UnixMilli(), a.Value, a.Description))
+		lines = append(lines, fmt.Sprintf("%v firing=%t since=%d value=%.9g %s %s", a.Labels, a.Firing, a.Since.UnixMilli(), a.Value, a.Description, a.FindingURL))
 	}
 	slices.Sort(lines)
 	return lines

@@ -1,6 +1,9 @@
 package parity
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 func fetchSessionScenarios() []scenario {
 	const (
@@ -74,28 +77,32 @@ func groupScenarios() []scenario {
 		rejected, dropped      = "KafkaHeartbeatErrors", "KafkaHeartbeatRateDropped"
 		lagging, lost          = "KafkaConsumerLagHigh", "KafkaConsumerBehindRetention"
 		near, beyond           = "KafkaConsumerNearRetention", "KafkaCommitBeyondLogEnd"
+		blocks                 = "KafkaTransactionBlocksConsumers"
 
-		excused     = `kafka_consumergroup_lag_excused{consumergroup="g", topic="t", reason=`
-		margin      = `kafka_consumergroup_retention_margin_seconds{consumergroup="g", topic="t"}`
-		past        = `kafka_consumergroup_offsets_beyond_end{consumergroup="g", topic="t"}`
-		lagSum      = `kafka_consumergroup_lag_sum{consumergroup="g", topic="t"}`
-		stalled     = `kafka_consumergroup_stalled_partitions{consumergroup="g", topic="t"}`
-		lag         = `kafka_consumergroup_max_lag_seconds{consumergroup="g", topic="t"}`
-		deleted     = `kafka_consumergroup_unread_deleted_offsets{consumergroup="g", topic="t"}`
-		rebalances  = `kafka_consumergroup_rebalances_total{consumergroup="g"}`
-		behind      = `kafka_consumergroup_status{consumergroup="g", status="falling_behind"}`
-		ok          = `kafka_consumergroup_status{consumergroup="g", status="ok"}`
-		info        = `kafka_consumergroup_info{consumergroup="g", type="classic", coordinator="1"}`
-		epoch       = `kafka_consumergroup_epoch{consumergroup="g"}`
-		expiries    = `kafka_consumergroup_member_departures_total{consumergroup="g", reason="session_timeout"}`
-		leaves      = `kafka_consumergroup_member_departures_total{consumergroup="g", reason="left"}`
-		completed   = `kafka_broker_group_rebalances_total{broker="1", protocol="classic"}`
-		elsewhere   = `kafka_broker_group_rebalances_total{broker="2", protocol="classic"}`
-		heartbeats  = `kafka_broker_group_heartbeats_total{broker="1", request="Heartbeat"}`
-		heartbeats2 = `kafka_broker_group_heartbeats_total{broker="2", request="Heartbeat"}`
-		unknown     = `kafka_broker_group_errors_total{broker="1", request="Heartbeat", error="UNKNOWN_MEMBER_ID"}`
-		rejoin      = `kafka_broker_group_errors_total{broker="1", request="Heartbeat", error="REBALANCE_IN_PROGRESS"}`
-		commits     = `kafka_broker_group_errors_total{broker="1", request="OffsetCommit", error="UNKNOWN_MEMBER_ID"}`
+		blocking         = `kafka_topic_blocking_transaction_seconds{topic="t"}`
+		open             = `kafka_topic_oldest_open_transaction_seconds{topic="t"}`
+		transactionsRead = `epochwatch_collector_success{collector="transactions"}`
+		excused          = `kafka_consumergroup_lag_excused{consumergroup="g", topic="t", reason=`
+		margin           = `kafka_consumergroup_retention_margin_seconds{consumergroup="g", topic="t"}`
+		past             = `kafka_consumergroup_offsets_beyond_end{consumergroup="g", topic="t"}`
+		lagSum           = `kafka_consumergroup_lag_sum{consumergroup="g", topic="t"}`
+		stalled          = `kafka_consumergroup_stalled_partitions{consumergroup="g", topic="t"}`
+		lag              = `kafka_consumergroup_max_lag_seconds{consumergroup="g", topic="t"}`
+		deleted          = `kafka_consumergroup_unread_deleted_offsets{consumergroup="g", topic="t"}`
+		rebalances       = `kafka_consumergroup_rebalances_total{consumergroup="g"}`
+		behind           = `kafka_consumergroup_status{consumergroup="g", status="falling_behind"}`
+		ok               = `kafka_consumergroup_status{consumergroup="g", status="ok"}`
+		info             = `kafka_consumergroup_info{consumergroup="g", type="classic", coordinator="1"}`
+		epoch            = `kafka_consumergroup_epoch{consumergroup="g"}`
+		expiries         = `kafka_consumergroup_member_departures_total{consumergroup="g", reason="session_timeout"}`
+		leaves           = `kafka_consumergroup_member_departures_total{consumergroup="g", reason="left"}`
+		completed        = `kafka_broker_group_rebalances_total{broker="1", protocol="classic"}`
+		elsewhere        = `kafka_broker_group_rebalances_total{broker="2", protocol="classic"}`
+		heartbeats       = `kafka_broker_group_heartbeats_total{broker="1", request="Heartbeat"}`
+		heartbeats2      = `kafka_broker_group_heartbeats_total{broker="2", request="Heartbeat"}`
+		unknown          = `kafka_broker_group_errors_total{broker="1", request="Heartbeat", error="UNKNOWN_MEMBER_ID"}`
+		rejoin           = `kafka_broker_group_errors_total{broker="1", request="Heartbeat", error="REBALANCE_IN_PROGRESS"}`
+		commits          = `kafka_broker_group_errors_total{broker="1", request="OffsetCommit", error="UNKNOWN_MEMBER_ID"}`
 	)
 	inFault, thrice := gauge(absent(), 1), jumps(0, 1, 10, 100, 200)
 	otherwise := gauge(1, absent())
@@ -159,6 +166,18 @@ func groupScenarios() []scenario {
 			says: "The commits of group g lie 8000 offset(s) past the end of t, so it may skip records.",
 		},
 		{rule: beyond, name: "after a cut", series: series{past: gauge(absent(), 8000), lagSum: gauge(0, -8000), `kafka_topic_truncated_offsets{topic="t"}`: inFault}},
+
+		{
+			rule: blocks, name: "a group waits", series: series{blocking: gauge(absent(), 400), open: gauge(absent(), 400), transactionsRead: always(1)},
+			says: "A transaction on t has been open for 6m 40s, and a consumer group waits behind it.",
+		},
+		{rule: blocks, name: "nobody waits", series: series{blocking: gauge(absent(), 0), open: gauge(absent(), 4000), transactionsRead: always(1)}},
+
+		{
+			rule: stall, name: "an id that is long and not plain",
+			series: series{`kafka_consumergroup_stalled_partitions{consumergroup="a\nb\x1b\u202e` + strings.Repeat("é", 30000) + `", topic="t"}`: gauge(0, 1)},
+			says:   "Group a?b??" + strings.Repeat("é", 195) + " makes no progress on 1 partition(s) of t that have records to read.",
+		},
 
 		{rule: lost, name: "deleted", series: series{deleted: gauge(0, 1500000)}, says: "1500000 offset(s) of t were deleted before group g read them."},
 		{rule: lost, name: "one poll", series: series{deleted: gauge(0, 5)}, lasts: 30 * time.Second},

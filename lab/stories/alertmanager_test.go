@@ -12,9 +12,10 @@ import (
 
 // notice is one alert at an Alertmanager, from its arrival until it is resolved or expires.
 type notice struct {
-	labels      map[string]string
-	description string
-	from, until time.Time
+	labels map[string]string
+	// first holds the annotations as they were when it arrived, and annotations as they are.
+	first, annotations map[string]string
+	from, until        time.Time
 	// renewed is when it was last sent.
 	renewed time.Time
 }
@@ -76,8 +77,8 @@ func (a *alertmanager) take(alert postedAlert) {
 	i := slices.IndexFunc(a.notices, func(n *notice) bool { return n.open() && maps.Equal(n.labels, alert.Labels) })
 	switch {
 	case i >= 0:
-		a.notices[i].until, a.notices[i].renewed = alert.EndsAt, time.Now()
+		a.notices[i].until, a.notices[i].renewed, a.notices[i].annotations = alert.EndsAt, time.Now(), alert.Annotations
 	case alert.EndsAt.After(time.Now()):
-		a.notices = append(a.notices, &notice{alert.Labels, alert.Annotations["description"], time.Now(), alert.EndsAt, time.Now()})
+		a.notices = append(a.notices, &notice{alert.Labels, alert.Annotations, alert.Annotations, time.Now(), alert.EndsAt, time.Now()})
 	}
 }

@@ -75,6 +75,10 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 		return k.describeConfigs(r)
 	case *kmsg.DescribeLogDirsRequest:
 		return k.describeLogDirs(r)
+	case *kmsg.ListTransactionsRequest:
+		return k.listTransactions(id)
+	case *kmsg.DescribeTransactionsRequest:
+		return k.describeTransactions()
 	case *kmsg.FindCoordinatorRequest:
 		return k.findCoordinators(r)
 	case *kmsg.DescribeQuorumRequest:
@@ -88,6 +92,7 @@ func apiVersions() kmsg.Response {
 	for key, version := range map[kmsg.Key]int16{
 		kmsg.ApiVersions: 0, kmsg.Metadata: 12, kmsg.ListOffsets: 9, kmsg.OffsetForLeaderEpoch: 4, kmsg.ListGroups: 5, kmsg.DescribeGroups: 5,
 		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4, kmsg.FindCoordinator: 4, kmsg.DescribeLogDirs: 3,
+		kmsg.ListTransactions: 1, kmsg.DescribeTransactions: 0,
 	} {
 		reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MaxVersion: version})
 	}
@@ -128,7 +133,9 @@ func (k *kafka) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
 			case earliest:
 				answer.Offset = partition.start
 			case latest:
-				answer.Offset = partition.endAt(time.Now())
+				if answer.Offset = partition.endAt(time.Now()); r.IsolationLevel == 1 {
+					answer.Offset = partition.stableAt(time.Now())
+				}
 			default:
 				answer.Offset, answer.Timestamp = max(partition.start, partition.endAt(time.UnixMilli(p.Timestamp))), p.Timestamp
 			}

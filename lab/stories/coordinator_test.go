@@ -2,6 +2,7 @@ package stories
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -91,4 +92,34 @@ func (k *kafka) commitsOf(g *group) (topics []kmsg.OffsetFetchResponseGroupTopic
 		topics = append(topics, topic)
 	}
 	return topics
+}
+
+// listTransactions has broker 1 coordinate them all.
+func (k *kafka) listTransactions(id int32) kmsg.Response {
+	k.searches++
+	reply := kmsg.NewPtrListTransactionsResponse()
+	for _, t := range k.describeTransactions().TransactionStates {
+		if id == 1 {
+			reply.TransactionStates = append(reply.TransactionStates, kmsg.ListTransactionsResponseTransactionState{TransactionalID: t.TransactionalID})
+		}
+	}
+	return reply
+}
+
+// describeTransactions has a busy transaction on each partition of orders, besides any that stays open.
+func (k *kafka) describeTransactions() *kmsg.DescribeTransactionsResponse {
+	reply := kmsg.NewPtrDescribeTransactionsResponse()
+	for i, p := range k.topics["orders"] {
+		open := []*transaction{{fmt.Sprint("busy-", i), time.Now().Add(-8 * time.Second)}}
+		if p.open != nil && !k.hidesTransactions {
+			open = append(open, p.open)
+		}
+		for _, t := range open {
+			reply.TransactionStates = append(reply.TransactionStates, kmsg.DescribeTransactionsResponseTransactionState{
+				TransactionalID: t.id, State: "Ongoing", StartTimestamp: t.began.UnixMilli(), TimeoutMillis: 3_600_000,
+				Topics: []kmsg.DescribeTransactionsResponseTransactionStateTopic{{Topic: "orders", Partitions: []int32{int32(i)}}},
+			})
+		}
+	}
+	return reply
 }

@@ -88,7 +88,7 @@ func TestClustersThatShareAJob(t *testing.T) {
 		const ticket = "warning EpochwatchClustersUnnamed"
 		s.expectFromPrometheus(sent{ticket, 5 * minute, never})
 		if !slices.ContainsFunc(s.prometheus.notices, func(n *notice) bool {
-			return n.name() == ticket && strings.Contains(n.description, "holds 2 Kafka cluster ids") && strings.Contains(n.description, "--kafka.cluster")
+			return n.name() == ticket && strings.Contains(n.annotations["description"], "holds 2 Kafka cluster ids") && strings.Contains(n.annotations["description"], "--kafka.cluster")
 		}) {
 			s.Error("no ticket says what is wrong, and how to name the clusters")
 		}

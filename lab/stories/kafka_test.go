@@ -23,6 +23,9 @@ type kafka struct {
 	// loading makes every coordinator answer COORDINATOR_LOAD_IN_PROGRESS.
 	loading      bool
 	noController bool
+	// hidesTransactions is a missing ACL on transactional ids, and searches counts the requests to list them.
+	hidesTransactions bool
+	searches          int
 }
 
 type broker struct {

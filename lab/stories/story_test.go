@@ -113,7 +113,7 @@ func (s *story) pass(d time.Duration) {
 		time.Sleep(tick / 3)
 		for _, a := range s.rules.Evaluate(time.Now()) {
 			if a.Firing {
-				s.prometheus.take(postedAlert{a.Labels, map[string]string{"description": a.Description}, time.Now().Add(tick + 1)})
+				s.prometheus.take(postedAlert{a.Labels, map[string]string{"description": a.Description, "finding_url": a.FindingURL}, time.Now().Add(tick + 1)})
 			}
 		}
 		time.Sleep(tick / 3)

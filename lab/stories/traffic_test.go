@@ -14,6 +14,21 @@ const recordsASecond, recordBytes = 10, 100
 type log struct {
 	pieces []piece
 	start  int64
+	// open is the transaction that holds the log back, if any.
+	open *transaction
+}
+
+type transaction struct {
+	id    string
+	began time.Time
+}
+
+// stableAt is the last stable offset. Every group reads committed records only.
+func (l *log) stableAt(at time.Time) int64 {
+	if l.open != nil && l.open.began.Before(at) {
+		at = l.open.began
+	}
+	return l.endAt(at)
 }
 
 // piece is a time from which a log grew evenly.
@@ -115,7 +130,7 @@ func (k *kafka) consume(g *group, member string, now time.Time) {
 	waiting, total := map[*partition]float64{}, 0.0
 	for _, number := range numbers {
 		p := k.topics[topic][number]
-		end := float64(p.endAt(now.Add(-time.Second)))
+		end := float64(p.stableAt(now.Add(-time.Second)))
 		if _, began := g.read[p]; !began {
 			g.read[p] = end
 		}

@@ -23,7 +23,7 @@ func faults() []fault {
 		{"invalid-session-epoch", "Fetches fail with INVALID_FETCH_SESSION_EPOCH (71)", "kafka_fetch_session_errors_total", 5, invalidSessionEpoch},
 		{"cache-full", "The fetch session cache is full, and nobody is harmed", "kafka_fetch_sessions", 0, cacheFull},
 		{"cache-thrash", "Live fetch sessions are evicted, fail and reopen", "kafka_fetch_session_evictions_total", 5, cacheThrash},
-		{"session-leak", "A client opens fetch sessions and abandons them", "kafka_fetch_sessions", 20, sessionLeak},
+		{"session-leak", "An application makes a client for each request, and closes none", "kafka_fetch_sessions", 30, sessionLeak},
 
 		{"session-timeout", "A Java consumer freezes until its session expires", "kafka_consumergroup_member_departures_total", 0, sessionTimeout},
 		{"poll-overrun", "A Java consumer stops polling and leaves its group", "kafka_consumergroup_member_departures_total", 0, pollOverrun},

@@ -66,6 +66,13 @@ func sessionLeak(ctx context.Context, s scene) error {
 	if err != nil {
 		return err
 	}
-	say(s.out, "The sessions stay until they are evicted or the broker restarts.")
-	return s.repeat(ctx, func(ctx context.Context) error { return s.broker.LeakSession(ctx, topic) })
+	if err := s.cluster.Produce(ctx, topic, 0, 1); err != nil {
+		return err
+	}
+	say(s.out, "The sessions stay until they are evicted or the broker restarts. Its request logger is on meanwhile:\n  epochwatch trace %s", s.broker.LogPath())
+	if err := s.broker.LogRequests(ctx, true); err != nil {
+		return err
+	}
+	leaked := s.repeat(ctx, func(ctx context.Context) error { return s.cluster.ReadOnce(ctx, "price-lookup", topic, false) })
+	return errors.Join(leaked, s.broker.LogRequests(context.WithoutCancel(ctx), false))
 }

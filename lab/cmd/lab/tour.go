@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"os/exec"
 
 	"github.com/epochwatch/epochwatch/lab"
 )
@@ -18,8 +19,8 @@ type stop struct {
 
 func stops() []stop {
 	return []stop{
-		{"cache-thrash", 1, "Fetch-session errors on broker 1",
-			"Broker 1's cache fills, its charts of errors and evictions rise, and a finding gives the cache size to set."},
+		{"session-leak", 1, "An application leaks fetch sessions on broker 1",
+			"Broker 1's cache fills, and its finding names the client from the request log."},
 		{"session-timeout", 1, "A consumer's session times out",
 			"Group frozen-classic loses its member, and the timeline gives the reason: session_timeout."},
 		{"cut-broker", 3, "Broker 3 loses the controller",
@@ -42,6 +43,11 @@ func (d *demo) tour(ctx context.Context, out io.Writer, c *lab.Cluster) {
 		o := order{Verb: faultVerb, Name: s.fault, Node: s.broker, Duration: d.step, Protocol: lab.Classic}
 		if err := o.carryOut(ctx, out, c); err != nil && ctx.Err() == nil {
 			say(out, "Passed over: %v", err)
+		} else if s.fault == "session-leak" {
+			say(out, "\n$ epochwatch trace %s", c.Node(s.broker).LogPath())
+			trace := exec.CommandContext(ctx, d.binary, "trace", c.Node(s.broker).LogPath())
+			trace.Stdout, trace.Stderr = out, out
+			_ = trace.Run() // it says for itself what went wrong
 		}
 	}
 }
