@@ -57,6 +57,9 @@ func TestCommandsOfTheRunbooks(t *testing.T) {
 				"BROKER": node.Addr, "HEALTHY_BROKER": node.Addr, "CONTROLLER:PORT": node.Listener("CONTROLLER"), "ID": "1",
 				"GROUP": group, "TOPIC": topic, "PARTITION": "0", "N": "0", "OFFSET": "3", "MILLISECONDS": "86400000", "UNCLEAN": "UNCLEAN",
 			}
+			if strings.HasPrefix(command, "kafka-transactions.sh") {
+				values["TRANSACTIONAL_ID"], values["LAST_STABLE_OFFSET"] = try(c.OpenTransaction(t.Context(), topic, 0, 1))(t).ID, "10"
+			}
 			runPrintedCommand(t, c, placeholder.ReplaceAllStringFunc(command, func(name string) string {
 				if values[name] == "" {
 					t.Fatalf("the test has no value for %s", name)

@@ -37,13 +37,6 @@ func awaitTrace(t *testing.T, n *lab.Node, from int, seconds float64) (report tr
 	return report
 }
 
-// runPrinted runs a command of Kafka's tools as a finding prints it.
-func runPrinted(t *testing.T, c *lab.Cluster, command string) {
-	t.Helper()
-	words := strings.Fields(command)
-	try(c.Tool(t.Context(), strings.TrimSuffix(strings.TrimPrefix(words[0], "kafka-"), ".sh"), words[1:]...))(t)
-}
-
 func awaitChanges(t *testing.T, d *daemon, name string) (changes []string) {
 	eventuallyWithin(t, 4*waitLimit, name, func() error {
 		_, body := d.get("/api/v1/findings")
@@ -83,10 +76,10 @@ func nobodyIsAccused(t *testing.T, c *lab.Cluster, topic string) {
 	d := watch(t, c, p.flags(slices.Concat(jmxFlags(c), logFlags(c), []string{"--collector.session-probe"})...)...)
 	try(c.StartJavaFleet(t.Context(), "shop", topic, readers, 0))(t)
 	changes := awaitChanges(t, d, refused)
-	runPrinted(t, c, changes[0])
+	runPrintedCommand(t, c, changes[0])
 	report := awaitTrace(t, c.Node(1), 0, 25)
 	f := awaitVerdict(t, d, refused, "cache_too_small")
-	runPrinted(t, c, changes[2])
+	runPrintedCommand(t, c, changes[2])
 	t.Log(f.Verdict, f.Action)
 	if report.Cause != "cache_too_small" || len(report.Culprits)+len(f.Culprits) > 0 || report.Demand < readers || report.Demand > readers+1 { // the probe
 		t.Errorf("of %d readers, trace says %s and the finding %+v", readers, report.text, f)
@@ -105,9 +98,9 @@ func theLeakIsNamed(t *testing.T, c *lab.Cluster, topic string) {
 
 	changes := awaitChanges(t, d, thrashing) // while the alert is pending
 	from := len(try(os.ReadFile(broker.LogPath()))(t))
-	runPrinted(t, c, changes[0])
+	runPrintedCommand(t, c, changes[0])
 	report := awaitTrace(t, broker, from, 30)
-	runPrinted(t, c, changes[2])
+	runPrintedCommand(t, c, changes[2])
 	t.Log(runCommand(t, string(try(os.ReadFile(broker.LogPath()))(t)[from:]), "trace").stdout)
 
 	want := []culprit{{ClientID: "lookup-*", Host: "127.0.0.1", Principal: "User:ANONYMOUS", Software: "apache-kafka-java " + c.Version()}}
@@ -157,8 +150,8 @@ func theTransactionIsNamed(t *testing.T, c *lab.Cluster) {
 	if _, page := d.get(path); !own || !strings.Contains(page, stuck.ID) {
 		t.Errorf("the link is %s", n.Annotations["finding_url"])
 	}
-	runPrinted(t, c, f.Command)
-	runPrinted(t, c, f.Changes[0])
+	runPrintedCommand(t, c, f.Command)
+	runPrintedCommand(t, c, f.Changes[0])
 	p.await(t, blocks, "resolved", "topic", topic)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/epochwatch/epochwatch/internal/auth/authtest"
+	"github.com/epochwatch/epochwatch/lab"
 )
 
 func TestSecuredKafka(t *testing.T) {
@@ -181,6 +182,22 @@ func (c securedCluster) testRefusals(t *testing.T) {
 	d.waitValue(0, "epochwatch_collector_success", "collector", "offsets-topic")
 	c.allow(t, "limited", kadm.NewACLs().Topics("__consumer_offsets"), kadm.OpRead)
 	d.waitValue(1, "epochwatch_collector_success", "collector", "offsets-topic")
+
+	// Kafka hides transactions without an error too, but their harm shows in the offsets.
+	topic, group := newTopic(t, c.Cluster), uniqueName("waiting")
+	must(t, c.Commit(t.Context(), group, topic, 0, 0, -1))
+	lab.Repeat(t.Context(), 1, try(c.JoinGroup(t.Context(), group, topic, waitLimit))(t).Heartbeat)
+	stuck := try(c.OpenTransaction(t.Context(), topic, 0, 20))(t)
+	asked("Describe", "--transactional-id")
+	d.waitAtLeast(10, "kafka_topic_blocking_transaction_seconds", "topic", topic)
+	c.allow(t, "limited", kadm.NewACLs().TransactionalIDs("*"), kadm.OpDescribe)
+	eventually(t, "the transaction's name", func() error {
+		if _, report := d.get("/api/v1/findings"); !strings.Contains(report, stuck.ID) {
+			return fmt.Errorf("got %s", report)
+		}
+		return nil
+	})
+	must(t, stuck.Abort(t.Context()))
 }
 
 // testStrimzi uses the flags that Strimzi's operator gives kafka_exporter.
