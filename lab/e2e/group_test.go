@@ -32,7 +32,7 @@ func TestGroupsEqualKafkasTools(t *testing.T) {
 			m := d.waitValue(1, "kafka_consumergroup_state", "consumergroup", group, "state", "Stable")
 			m.expect(1, "kafka_consumergroup_info", "consumergroup", group, "type", string(protocol), "coordinator", "1")
 			m.expect(1, "kafka_consumergroup_members", "consumergroup", group)
-			m.expect(6, "kafka_consumergroup_session_timeout_seconds", "consumergroup", group)
+			d.waitValue(6, "kafka_consumergroup_session_timeout_seconds", "consumergroup", group) // the offsets topic may be a poll behind
 			expectStateOfTool(t, c, d, tool, group)
 			if protocol == lab.Streams { // Its tool shows only the partitions that a member holds.
 				expectLagOfTool(t, c, d, tool, group)
