@@ -13,8 +13,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-// cutID is the length of an id in an annotation, in characters. words.Name keeps as many.
-const cutID = `printf "%.200s"`
+const cutID = `printf "` + metric.CutID + `"`
 
 // longestNote bounds a verdict, an action or a list of culprits, in bytes.
 const longestNote = 2000
@@ -28,13 +27,14 @@ func (r *Rule) templates() map[string]string {
 	inert := `{{ $1 | ` + cutID + ` | reReplaceAll ` + strconv.Quote(unprintable.String()) + ` "?" }}`
 	all := map[string]string{"summary": r.Summary, "description": chosenByClients.ReplaceAllString(r.FillWindow(r.Description), inert), "runbook_url": r.RunbookURL}
 	if r.Explain != nil && r.BuiltIn() {
-		link := r.siteURL + "/finding?alert=" + r.Name + "&cluster={{ $labels." + metric.ClusterLabel + " | urlquery }}"
+		query := "?alert=" + r.Name + "&cluster={{ $labels." + metric.ClusterLabel + " | urlquery }}"
 		for _, label := range []string{rule.Broker, rule.Group, rule.Topic} {
 			if slices.Contains(r.By, label) {
-				link += "&" + strings.TrimPrefix(label, "consumer") + "={{ $labels." + label + " | " + cutID + " | urlquery }}"
+				query += "&" + strings.TrimPrefix(label, "consumer") + "={{ $labels." + label + " | " + cutID + " | urlquery }}"
 			}
 		}
-		all["finding_url"] = link
+		// The daemon puts the incident's own id in place of this search for it.
+		all["finding_url"], all["incident_url"] = r.siteURL+"/finding"+query, r.siteURL+"/incidents"+query
 	}
 	return all
 }
@@ -42,7 +42,7 @@ func (r *Rule) templates() map[string]string {
 // annotate gives the alerts of a fault what its finding says. One whose cause or culprit is news to Alertmanager is sent again.
 func (f *fault) annotate(finding api.Finding) {
 	cut := func(text string) string {
-		if text = words.Inert(text); len(text) > longestNote {
+		if len(text) > longestNote {
 			return strings.ToValidUTF8(text[:longestNote], "") + "..."
 		}
 		return text
@@ -50,6 +50,8 @@ func (f *fault) annotate(finding api.Finding) {
 	notes := lifecycle.Notes{Cause: string(finding.Cause), Verdict: cut(finding.Verdict), Action: cut(finding.Action), Culprit: cut(words.List(finding.Culprits, api.Culprit.String))}
 	for _, a := range f.alerts {
 		a.Outdated = a.Outdated || a.Notes.Cause != notes.Cause || a.Notes.Culprit != notes.Culprit
-		a.Notes = notes
+		if a.Notes = notes; a.Basis == lifecycle.Seen {
+			a.Finding = &finding
+		}
 	}
 }

@@ -42,6 +42,11 @@ type Evaluator struct {
 	sample *sample
 	now    time.Time
 	totals totals
+	// lasting is true while the alerts can be expected to outlive this process. lapse is when those of the last one may have expired.
+	lasting bool
+	lapse   time.Time
+	// resolving holds the resolutions that are on their way.
+	resolving []resolution
 }
 
 // NewEvaluator evaluates rules on a cluster's history, to which it appends each poll. With a nil sender, alerts are only listed.
@@ -56,7 +61,7 @@ func NewEvaluator(rules []Rule, history *series.Store, cluster config.Cluster, s
 func (e *Evaluator) Reload(rules []Rule, cluster config.Cluster) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	former, sent := e.rules, e.firing()
+	former, sent := e.rules, firing(e.rules)
 	e.rules, e.tunings, e.cluster, e.target = nil, tuningsByTeam(rules), cluster, targetLabels(rules, cluster)
 	var expressions []string
 	for _, r := range rules {
@@ -64,11 +69,7 @@ func (e *Evaluator) Reload(rules []Rule, cluster config.Cluster) {
 			continue
 		}
 		running := newRunningRule(r)
-		for _, old := range former {
-			if old.Name == r.Name {
-				running.takeOver(old, e.target)
-			}
-		}
+		running.takeOver(former, e.target)
 		e.rules, expressions = append(e.rules, running), append(expressions, r.Fault, r.Unread, r.Flapping)
 	}
 	for _, subject := range e.subjects {
@@ -110,9 +111,9 @@ func tuningsByTeam(rules []Rule) map[string]map[string]rule.Tuning {
 func (e *Evaluator) Close() { e.Reload(nil, config.Cluster{}) }
 
 // firing returns the alerts that Alertmanager knows, by their labels.
-func (e *Evaluator) firing() map[string]ruleAlert {
+func firing(rules []*runningRule) map[string]ruleAlert {
 	firing := map[string]ruleAlert{}
-	for _, r := range e.rules {
+	for _, r := range rules {
 		for a := range r.alerts.All() {
 			if alert := (ruleAlert{r, *a}); a.Firing() {
 				firing[alert.sentLabels().String()] = alert
@@ -145,7 +146,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome 
 	if e.sample != nil {
 		e.fitWindows(c)
 	}
-	e.now = c.Time
+	e.now, e.lasting = c.Time, c.Storage.Lasting
 	e.history.Append(c)
 	var resolved []ruleAlert
 	asked := map[string]promql.Vector{}
@@ -154,6 +155,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome 
 		for _, a := range ended {
 			resolved = append(resolved, ruleAlert{r, *a})
 		}
+		r.nameIncidents()
 		e.noteOutcome(r, err)
 	}
 	e.notify(resolved, unsent)

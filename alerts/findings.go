@@ -12,6 +12,7 @@ import (
 	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -28,13 +29,9 @@ type fault struct {
 	worst      *lifecycle.Alert
 	state      api.State
 	since      time.Time
-	rank       float64
-}
-
-// explanation is what a rule said of a fault at one poll.
-type explanation struct {
-	findings []api.Finding
-	at       time.Time
+	// served is the most of the wait that any of its alerts has behind it.
+	served time.Duration
+	rank   float64
 }
 
 // explain gives every alert a finding. Nothing here decides whether something is wrong.
@@ -55,10 +52,12 @@ func (e *Evaluator) explain(c *snapshot.Cluster) api.Report {
 	return api.Merge(report)
 }
 
+func worstFirst(a, b *lifecycle.Alert) int {
+	return cmp.Or(cmp.Compare(b.Value, a.Value), labels.Compare(a.Labels, b.Labels))
+}
+
 func (r *runningRule) faults(e *rule.Evidence) []*fault {
-	alerts := slices.SortedFunc(r.alerts.All(), func(a, b *lifecycle.Alert) int {
-		return cmp.Or(cmp.Compare(b.Value, a.Value), labels.Compare(a.Labels, b.Labels))
-	})
+	alerts := slices.SortedFunc(r.alerts.All(), worstFirst)
 	var faults []*fault
 	var key []byte
 	byKey := map[string]*fault{}
@@ -71,6 +70,7 @@ func (r *runningRule) faults(e *rule.Evidence) []*fault {
 			byKey[f.key], faults = f, append(faults, f)
 		}
 		f.add(a)
+		f.served, a.Finding = max(f.served, a.Served(e.Time)), nil
 	}
 	for _, f := range faults {
 		if f.rank = f.worst.Value; r.Rank != nil {
@@ -98,7 +98,7 @@ func (f *fault) add(a *lifecycle.Alert) {
 	}
 }
 
-// findings also annotates the alerts. Of those too many to get a finding each, it explains the ones that are about to be sent.
+// findings also annotates the alerts. Of those too many to get a finding each, it explains the ones that have just fired, or are about to be sent.
 func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecycle.Alert) bool) (findings []api.Finding) {
 	former, faults := r.explained, r.faults(e)
 	r.explained = nil
@@ -106,16 +106,13 @@ func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecy
 		room := mostAlike - len(findings)
 		if room == 1 && i < len(faults)-1 {
 			for _, f := range faults[i:] {
-				if r.Sent() && len(f.shown) > 0 && slices.ContainsFunc(f.alerts, due) {
-					f.annotate(r.draft(e, f, explanation{})[0])
+				if !r.IsNote() && len(f.shown) > 0 && slices.ContainsFunc(f.alerts, func(a *lifecycle.Alert) bool { return a.FiredAt.Equal(e.Time) || due(a) }) {
+					f.annotate(r.finish(e, f, r.draft(e, f, saved.Explanation{})[0], sampling))
 				}
 			}
 			return append(findings, r.finish(e, f, r.fold(e, faults[i:]), sampling))
 		}
 		drafts := r.draft(e, f, former[f.key])
-		if r.Sent() {
-			f.annotate(drafts[0])
-		}
 		if room -= min(len(faults)-1-i, 1); len(drafts) > room {
 			drafts[room-1].Evidence = append(slices.Clip(drafts[room-1].Evidence), fmt.Sprintf("%d more like it are not shown.", len(drafts)-room))
 			drafts = drafts[:room]
@@ -123,27 +120,30 @@ func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecy
 		for _, draft := range drafts {
 			findings = append(findings, r.finish(e, f, draft, sampling))
 		}
+		if !r.IsNote() {
+			f.annotate(findings[len(findings)-len(drafts)])
+		}
 	}
 	return findings
 }
 
 // draft explains a fault afresh where it shows. Otherwise it repeats the last explanation, and says how old that is.
-func (r *runningRule) draft(e *rule.Evidence, f *fault, last explanation) []api.Finding {
+func (r *runningRule) draft(e *rule.Evidence, f *fault, last saved.Explanation) []api.Finding {
 	var fresh []api.Finding
 	if len(f.shown) > 0 {
 		fresh = r.Explain(e, f.shown)
 	}
 	switch {
 	case len(fresh) > 0:
-		last = explanation{fresh, e.Time}
-	case last.findings == nil:
-		last = explanation{rule.One(r.bare(f)), f.worst.SeenAt}
+		last = saved.Explanation{Findings: fresh, At: e.Time}
+	case last.Findings == nil:
+		last = saved.Explanation{Findings: rule.One(r.bare(f)), At: f.worst.SeenAt}
 	}
 	if r.explained == nil {
-		r.explained = map[string]explanation{}
+		r.explained = map[string]saved.Explanation{}
 	}
 	r.explained[f.key] = last
-	drafts := slices.Clone(last.findings)
+	drafts := slices.Clone(last.Findings)
 	for i := range drafts {
 		switch draft := &drafts[i]; {
 		case len(fresh) > 0:
@@ -152,7 +152,7 @@ func (r *runningRule) draft(e *rule.Evidence, f *fault, last explanation) []api.
 			draft.Evidence = nil // it described the fault, and not the present
 			*draft = rule.Stopped(*draft, "The last poll did not show it. The alert stays a little longer, in case it returns.")
 		default:
-			age := fmt.Sprintf("This evidence is %s old: the polls since could not read it.", words.Span(e.Time.Sub(last.at)))
+			age := fmt.Sprintf("This evidence is %s old: the polls since could not read it.", words.Span(e.Time.Sub(last.At)))
 			draft.Evidence = slices.Concat([]string{age}, draft.Evidence)
 		}
 	}
@@ -172,7 +172,7 @@ func (r *runningRule) bare(f *fault) api.Finding {
 
 // fold stands for many faults of one rule, the worst first.
 func (r *runningRule) fold(e *rule.Evidence, faults []*fault) api.Finding {
-	worst := r.draft(e, faults[0], explanation{})[0]
+	worst := r.draft(e, faults[0], saved.Explanation{})[0]
 	var all rule.Fault
 	for _, f := range faults {
 		all = append(all, f.all...)
@@ -200,7 +200,7 @@ func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, samp
 	case e.FromStart(began):
 		evidence = append(evidence, fmt.Sprintf("Seen since the first poll, %s, so it may be older. The alert waits until it has lasted %s.", e.Ago(e.Since), words.Span(r.For)))
 	default:
-		evidence = append(evidence, fmt.Sprintf("Began %s and may yet pass. The alert fires if it lasts another %s.", e.Ago(began), words.Span(r.For-e.Time.Sub(f.since))))
+		evidence = append(evidence, fmt.Sprintf("Began %s and may yet pass. The alert fires if it lasts another %s.", e.Ago(began), words.Span(r.For-f.served)))
 		// A sample ends before any wait does. What it saw begin may pass, like the faults of a rolling restart.
 		if sampling && draft.Severity == api.Critical {
 			draft.Severity = api.Warning
@@ -215,6 +215,7 @@ func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, samp
 		Groups:  words.Distinct(append(named.Groups, draft.Affected.Groups...)),
 		Topics:  words.Distinct(append(named.Topics, draft.Affected.Topics...)),
 	}
+	evidence = append(evidence, e.ChangesBefore(began, draft.Affected)...)
 	for _, text := range []*string{&draft.Summary, &draft.Verdict, &draft.Action, &draft.Avoid, &draft.Confirm} {
 		*text = words.Inert(*text)
 	}

@@ -2,10 +2,12 @@ package alerts
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/delivery"
 	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
+	"github.com/epochwatch/epochwatch/internal/saved"
 )
 
 // Both are Prometheus's values.
@@ -19,29 +21,48 @@ const (
 // due reports whether an alert is to be sent again, or was sent before it had an explanation.
 func (e *Evaluator) due(a *lifecycle.Alert) bool {
 	outboxes, resend := e.sender.settings()
+	if a.Restored && (a.Basis == lifecycle.Paused || a.SentAt.IsZero() && e.now.After(e.lapse)) {
+		return false // it may have ended meanwhile, and would page again if Alertmanager has let it go
+	}
 	return len(outboxes) > 0 && a.Firing() && (a.Outdated || a.Notes.Cause == "" && a.SentAt.Equal(e.now) || e.now.Sub(a.SentAt).Abs() >= resend)
 }
 
-func unsent(a *lifecycle.Alert) bool { return a.Firing() && a.SentAt.IsZero() }
+func unsent(a *lifecycle.Alert) bool { return a.Firing() && a.SentAt.IsZero() && !a.Restored }
+
+// resolution is an alert that has ended, with the message that says so.
+type resolution struct {
+	ruleAlert
+	sent *delivery.Alert
+}
+
+// lifetime is how long Alertmanager holds an alert that is not sent again. One that the store keeps is held until a restart can no longer go on with it.
+func (e *Evaluator) lifetime(resend time.Duration, stored bool) time.Duration {
+	lifetime := missedResends * max(resend, e.cluster.PollInterval, e.cluster.PollTimeout)
+	if stored && e.lasting {
+		lifetime += saved.ResumeWithin
+	}
+	return lifetime
+}
 
 // notify sends the resolutions, and the firing alerts that are wanted.
 func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) bool) {
 	outboxes, resend := e.sender.settings()
+	e.resolving = slices.DeleteFunc(e.resolving, func(r resolution) bool { return !e.sender.owes(r.sent) })
 	if len(outboxes) == 0 {
 		return
 	}
 	var news []*delivery.Alert
 	for _, a := range resolved {
 		if a.rule.Sent() {
-			news = append(news, a.message(e.now, resolvedRetention))
+			message := a.message(e.now, resolvedRetention)
+			news, e.resolving = append(news, message), append(e.resolving, resolution{a, message})
 		}
 	}
-	lifetime := missedResends * max(resend, e.cluster.PollInterval, e.cluster.PollTimeout)
 	for _, rule := range e.rules {
 		for a := range rule.alerts.All() {
 			if rule.Sent() && wanted(a) {
 				a.SentAt, a.Outdated = e.now, false
-				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(lifetime), lifetime))
+				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(e.lifetime(resend, rule.hasIncidents())), e.lifetime(resend, false)))
 			}
 		}
 	}
@@ -59,6 +80,9 @@ func (a ruleAlert) message(endsAt time.Time, worthTrying time.Duration) *deliver
 	annotations := map[string]string{"verdict": a.Notes.Verdict, "action": a.Notes.Action, "culprit": a.Notes.Culprit}
 	for name := range a.rule.annotations {
 		annotations[name] = a.annotation(name)
+	}
+	if a.Incident != "" && a.rule.siteURL != "" {
+		annotations["incident_url"] = a.rule.siteURL + "/incidents?id=" + a.Incident
 	}
 	maps.DeleteFunc(annotations, func(_, text string) bool { return text == "" })
 	return &delivery.Alert{

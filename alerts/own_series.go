@@ -42,7 +42,7 @@ func (e *Evaluator) ownSeries() []metric.Family {
 	up := alertmanagerUp()
 	return append(families,
 		alerts("ALERTS", func(*lifecycle.Alert) float64 { return 1 }),
-		alerts("ALERTS_FOR_STATE", func(a *lifecycle.Alert) float64 { return float64(a.ActiveAt.Unix()) }),
+		alerts("ALERTS_FOR_STATE", func(a *lifecycle.Alert) float64 { return float64(a.ActiveAt.Add(a.Away).Unix()) }),
 		metric.Family{Desc: up.Desc, Emit: func(_ *snapshot.Cluster, out *metric.Emitter) {
 			for _, d := range e.sender.destinations() {
 				up.read(d, out.Add)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/series"
 )
 
@@ -27,8 +28,11 @@ type runningRule struct {
 	// alerts have the labels of the expression's results, without the rule's own.
 	alerts lifecycle.Set
 	// explained holds the last explanation of each fault, for when its source is away.
-	explained map[string]explanation
+	explained map[string]saved.Explanation
 	failing   bool
+	// resuming is true from a restore until the first evaluation. The restored alerts hold until heldUntil, whatever their witnesses say.
+	resuming  bool
+	heldUntil time.Time
 }
 
 func newRunningRule(r Rule) *runningRule {
@@ -37,7 +41,7 @@ func newRunningRule(r Rule) *runningRule {
 		"humanizePercentage": func(share float64) string { return fmt.Sprintf("%.4g%%", share*100) },
 		"reReplaceAll":       func(_, with, text string) string { return unprintable.ReplaceAllString(text, with) }, // its only use
 	}
-	running := &runningRule{Rule: r, annotations: map[string]*template.Template{}, explained: map[string]explanation{}}
+	running := &runningRule{Rule: r, annotations: map[string]*template.Template{}}
 	for name, text := range r.templates() {
 		const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
 		// config lets no template into the addresses, and a test parses the rest.
@@ -46,9 +50,19 @@ func newRunningRule(r Rule) *runningRule {
 	return running
 }
 
-// takeOver keeps the alerts of a former rule that this one covers, under the labels that the cluster has now.
-func (r *runningRule) takeOver(former *runningRule, target labels.Labels) {
-	maps.Copy(r.explained, former.explained)
+// takeOver keeps the alerts of the former rules of its name that this one covers, under the labels that the cluster has now.
+func (r *runningRule) takeOver(former []*runningRule, target labels.Labels) {
+	r.explained = map[string]saved.Explanation{}
+	for _, old := range former {
+		if old.Name == r.Name {
+			maps.Copy(r.explained, old.explained)
+			r.resuming, r.heldUntil = old.resuming, old.heldUntil
+			r.adopt(old, target)
+		}
+	}
+}
+
+func (r *runningRule) adopt(former *runningRule, target labels.Labels) {
 	for a := range former.alerts.All() {
 		if !r.covers(a.Labels) {
 			continue
@@ -78,6 +92,10 @@ func (r *runningRule) evaluate(ctx context.Context, history *series.Store, asked
 		seen = slices.DeleteFunc(slices.Clone(seen), func(s promql.Sample) bool { return !r.covers(s.Metric) })
 	}
 	history.Record(r.Seen, seen)
+	restored := r.restored(now)
+	if r.resuming {
+		history.Record(r.Seen, restored) // the holds count from here
+	}
 	matches := appendMatches(nil, seen, lifecycle.Seen)
 	// The holds can only prolong an alert, so they are not worth asking while every alert's fault shows.
 	if r.alerts.Outlasts(matches) {
@@ -92,7 +110,26 @@ func (r *runningRule) evaluate(ctx context.Context, history *series.Store, asked
 			matches = appendMatches(matches, held, lifecycle.Basis(basis))
 		}
 	}
+	// Whatever else holds them, the first poll after a restart ends none: some values need two.
+	basis := lifecycle.Paused
+	if now.Before(r.heldUntil) {
+		basis = lifecycle.Unread
+	}
+	matches, r.resuming = appendMatches(matches, restored, basis), false
 	return r.alerts.Advance(now, matches, lifecycle.Timing{For: r.For, KeepFiringFor: r.KeepFiringFor}), nil
+}
+
+// restored returns the alerts that a restart has left unconfirmed, for as long as that alone holds them.
+func (r *runningRule) restored(now time.Time) (held promql.Vector) {
+	if !r.resuming && !now.Before(r.heldUntil) {
+		return nil
+	}
+	for a := range r.alerts.All() {
+		if a.Restored && a.MissingSince.IsZero() {
+			held = append(held, promql.Sample{Metric: a.Labels, F: a.Value})
+		}
+	}
+	return held
 }
 
 func appendMatches(matches []lifecycle.Match, results promql.Vector, basis lifecycle.Basis) []lifecycle.Match {

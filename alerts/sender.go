@@ -109,3 +109,14 @@ func (s *Sender) destinations() (all []destination) {
 	}
 	return all
 }
+
+// owes reports whether some Alertmanager has yet to take this very message.
+func (s *Sender) owes(a *delivery.Alert) bool {
+	outboxes, _ := s.settings()
+	for _, outbox := range outboxes {
+		if outbox.Holds(a) {
+			return true
+		}
+	}
+	return false
+}

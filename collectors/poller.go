@@ -2,14 +2,12 @@
 package collectors
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net"
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
-	"github.com/epochwatch/epochwatch/collectors/internal/topology"
 	"github.com/epochwatch/epochwatch/internal/auth"
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
 	"github.com/epochwatch/epochwatch/internal/config"
@@ -20,11 +18,13 @@ import (
 // metadataSource is a value of the collector label that has no flag.
 const metadataSource = "metadata"
 
-// Options holds what a Poller takes from its process. Every field may be nil.
+// Options holds what a Poller takes from its process. Every field may be left out.
 type Options struct {
 	Logger *slog.Logger
 	Stdin  *brokerlog.Pipe
 	Now    func() time.Time
+	// KeepEventsFor bounds the timeline, unless it is 0.
+	KeepEventsFor time.Duration
 	// Dial opens the connections to brokers and to HTTP metrics endpoints.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -38,23 +38,13 @@ type Poller struct {
 	*memory
 }
 
-// memory is what a poller has learnt, which a reload hands on.
-type memory struct {
-	since    time.Time
-	polls    int64
-	topology *topology.Tracker
-	subjects []poll.Subject
-	timeline eventLog
-	notes    noteLog
-}
-
 // NewPoller checks the settings. Nothing is dialled or opened until the first poll.
 func NewPoller(cfg config.Cluster, o Options) (p *Poller, err error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
 	p = &Poller{cfg: cfg, options: o, dialer: &kafka.Dialer{MaxReplyBytes: cfg.Limits.ReplyBytes, Dial: o.Dial}}
-	p.memory = &memory{topology: topology.New(p.dialer, cfg), subjects: subjects(), notes: noteLog{logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler))}}
+	p.memory = p.newMemory()
 	if cfg.TLS.Enabled {
 		if p.dialer.TLS, err = auth.TLS(cfg.TLS); err != nil {
 			return nil, err
@@ -76,13 +66,6 @@ func NewPoller(cfg config.Cluster, o Options) (p *Poller, err error) {
 	return p, nil
 }
 
-// TakeOver makes a new poller go on from a former one, with every clock and counter. The former must not be used again.
-func (p *Poller) TakeOver(former *Poller) {
-	former.jvms.close()
-	p.memory = former.memory
-	p.topology.Reconfigure(p.dialer, p.cfg)
-}
-
 // Close ends every connection.
 func (p *Poller) Close() {
 	p.topology.Close()
@@ -102,18 +85,16 @@ func (p *Poller) closeSubjects() {
 func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	ctx, cancel := context.WithTimeout(parent, p.cfg.PollTimeout)
 	defer cancel()
-	round := &poll.Round{Config: p.cfg, Dialer: p.dialer, Stdin: p.options.Stdin, Start: p.options.Now(), Now: p.options.Now}
-	if p.polls++; p.polls == 1 {
+	round := &poll.Round{Config: p.cfg, Dialer: p.dialer, Stdin: p.options.Stdin, Start: p.options.Now(), Now: p.options.Now, Readings: &p.readings}
+	if p.polls++; p.polls == 1 && p.since.IsZero() {
 		p.since = round.Start
+	} else if p.polls == 1 {
+		p.resumed = round.Start
 	}
-	c := &snapshot.Cluster{Name: p.cfg.Name, Time: round.Start, Polls: p.polls, Since: p.since, Dropped: map[snapshot.Limit]int64{}}
+	c := &snapshot.Cluster{Name: p.cfg.Name, Time: round.Start, Polls: p.polls, Since: p.since, Resumed: p.resumed, Dropped: map[snapshot.Limit]int64{}}
 
-	var found topology.Result
-	round.Run(metadataSource, func(report poll.Report) { found = p.topology.Poll(ctx, report, c) })
-	if found.OtherCluster {
-		p.closeSubjects()
-		p.subjects, p.timeline = subjects(), eventLog{}
-	}
+	var versions map[int32]kafka.Versions
+	round.Run(metadataSource, func(report poll.Report) { versions = p.topology.Poll(ctx, report, c) })
 	c.Brokers = p.jvms.endpoints.WithControllers(c.Brokers)
 	steps := []poll.Step{p.coreAndFollowUps, p.jvms.readNodes, p.jvms.readConsumers}
 	for _, subject := range p.subjects {
@@ -125,9 +106,11 @@ func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 		}
 	}
 	poll.Each(steps, func(_ int, step poll.Step) { step(ctx, round, c) })
-	noteMeters(c, found.Versions)
+	noteMeters(c, versions)
 	compare(p.subjects, round, c)
 
+	p.readings.Expire(round.Start)
+	p.timeline.expire(round.Start, p.options.KeepEventsFor)
 	sources, notes, events := round.Results()
 	c.Sources, c.Gaps, c.Events = sources, gaps(notes), p.timeline.extend(events)
 	if parent.Err() == nil { // a poll that is cut short by shutdown fails for no reason worth logging

@@ -2,6 +2,7 @@ package collectors
 
 import (
 	"slices"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -35,4 +36,10 @@ func (t *eventLog) extend(added []snapshot.Event) []snapshot.Event {
 		t.events = slices.Clone(t.events) // lets go of the room that a flood took
 	}
 	return t.events
+}
+
+func (t *eventLog) expire(now time.Time, keepFor time.Duration) {
+	for keepFor > 0 && len(t.events) > 0 && now.Sub(t.events[0].Time) > keepFor {
+		t.events = t.events[1:]
+	}
 }

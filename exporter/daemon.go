@@ -17,6 +17,8 @@ import (
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/saved"
+	"github.com/epochwatch/epochwatch/internal/store"
 )
 
 // Options holds what the daemon takes from its process.
@@ -37,8 +39,10 @@ type daemon struct {
 	self     *selfMetrics
 
 	reloading sync.Mutex
-	watches   atomic.Pointer[[]*watch]
-	ready     atomic.Bool
+	// store is nil until settings have been loaded, and while it is switched off.
+	store   *store.Store
+	watches atomic.Pointer[[]*watch]
+	ready   atomic.Bool
 }
 
 func newDaemon(o Options) (*daemon, error) {
@@ -85,6 +89,7 @@ func RunWith(ctx context.Context, o Options, serve func(routes http.Handler) err
 	}
 	background.Go(func() { d.sender.Run(ctx) })
 	background.Go(func() {
+		abandon(d.store, d.sender, func(h saved.Head) bool { return named(*d.watches.Load(), h.Name) == nil })
 		for {
 			select {
 			case <-ctx.Done():
@@ -103,6 +108,9 @@ func (d *daemon) stop() {
 	defer d.reloading.Unlock()
 	for _, c := range *d.watches.Load() {
 		c.close()
+	}
+	if d.store != nil {
+		d.store.Close()
 	}
 }
 

@@ -36,7 +36,7 @@ func prepareDaemon(t *testing.T, args ...string) *running {
 	r := &running{t: t, file: filepath.Join(t.TempDir(), "epochwatch.yml"), server: cluster.ListenAddrs()[0]}
 	app := kingpin.New("epochwatch", "")
 	flags := config.RegisterFlags(app)
-	_, err := app.Parse(append(args, "--config.file="+r.file))
+	_, err := app.Parse(append(args, "--config.file="+r.file, "--storage.path="+t.TempDir()))
 	if err == nil {
 		r.daemon, err = newDaemon(Options{Flags: flags, Logger: slog.New(slog.DiscardHandler)})
 	}

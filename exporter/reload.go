@@ -7,6 +7,7 @@ import (
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/statuspage"
+	"github.com/epochwatch/epochwatch/internal/store"
 )
 
 // plan is a loaded configuration of which nothing can fail any more, and nothing has started.
@@ -54,10 +55,14 @@ func (d *daemon) reload(ctx context.Context) error {
 		return err
 	}
 	running := *d.watches.Load()
+	if settings := d.options.Flags.Storage; d.store == nil && !settings.Off {
+		d.store = store.Open(settings, d.options.Logger) // only now, so that bad settings write nothing
+	}
 	for _, old := range running {
 		if named(p.watches, old.cfg.Name) == nil {
 			old.close()
 			old.evaluator.Close()
+			release(d.store, old.keeper.head)
 		}
 	}
 	for _, w := range p.watches {
@@ -66,7 +71,7 @@ func (d *daemon) reload(ctx context.Context) error {
 			w.evaluator.Reload(p.rules, w.cfg)
 			continue
 		case nil:
-			w.history = series.New(d.families, statuspage.Charted()...)
+			w.history, w.keeper = series.New(d.families, statuspage.Charted()...), &keeper{store: d.store}
 			w.evaluator = alerts.NewEvaluator(p.rules, w.history, w.cfg, d.sender, w.logger)
 		default:
 			w.takeOver(old)

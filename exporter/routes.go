@@ -89,7 +89,7 @@ func (d *daemon) sources() []exposition.Source {
 func (d *daemon) pageClusters() []statuspage.Cluster {
 	var pages []statuspage.Cluster
 	for _, c := range *d.watches.Load() {
-		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, History: c.history}
+		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, History: c.history, Incidents: c.keeper.incidents()}
 		if latest := c.current(time.Now()); latest != nil {
 			page.Snapshot, page.Report, page.Alerts = latest.Snapshot, latest.Report, latest.Alerts
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -36,22 +37,30 @@ type watch struct {
 	poller    *collectors.Poller
 	history   *series.Store
 	evaluator *alerts.Evaluator
+	sender    *alerts.Sender
+	storage   config.Storage
+	keeper    *keeper
 
-	latest     atomic.Pointer[state]
-	overLimit  bool
+	latest    atomic.Pointer[state]
+	overLimit bool
+	// cutShort is true once a poll has been cancelled, which leaves the poller believing that every broker is down.
+	cutShort   bool
 	cancel     context.CancelFunc
 	quit, done chan struct{}
 }
 
 func (d *daemon) newWatch(cfg config.Cluster) (*watch, error) {
-	w := &watch{cfg: cfg, labels: map[string]string{}, logger: d.options.Logger, families: d.families, quit: make(chan struct{}), done: make(chan struct{})}
+	w := &watch{
+		cfg: cfg, labels: map[string]string{}, logger: d.options.Logger, families: d.families, sender: d.sender, storage: d.options.Flags.Storage,
+		quit: make(chan struct{}), done: make(chan struct{}),
+	}
 	maps.Copy(w.labels, cfg.Labels)
 	if cfg.Name != "" {
 		w.labels[metric.ClusterLabel] = cfg.Name
 		w.logger = d.options.Logger.With("cluster", cfg.Name)
 	}
 	var err error
-	w.poller, err = collectors.NewPoller(cfg, collectors.Options{Logger: w.logger, Stdin: d.options.Stdin, Dial: d.options.Dial})
+	w.poller, err = collectors.NewPoller(cfg, collectors.Options{Logger: w.logger, Stdin: d.options.Stdin, Dial: d.options.Dial, KeepEventsFor: w.storage.Retention})
 	if err != nil && cfg.Name != "" {
 		err = fmt.Errorf("cluster %s: %w", cfg.Name, err)
 	}
@@ -62,6 +71,9 @@ func (w *watch) start(ctx context.Context) {
 	ctx, w.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(w.done)
+		if w.keeper.journal == nil {
+			w.guess()
+		}
 		ticker := time.NewTicker(w.cfg.PollInterval)
 		defer ticker.Stop()
 		for {
@@ -80,6 +92,9 @@ func (w *watch) start(ctx context.Context) {
 func (w *watch) close() {
 	w.cancel()
 	<-w.done
+	if latest := w.latest.Load(); latest != nil && !w.cutShort {
+		w.save(latest, true)
+	}
 	w.poller.Close()
 }
 
@@ -90,19 +105,28 @@ func (w *watch) takeOver(former *watch) {
 	former.cancel()
 	w.poller.TakeOver(former.poller)
 	w.history, w.evaluator, w.overLimit = former.history, former.evaluator, former.overLimit
+	w.keeper = former.keeper
+	w.keeper.confirmed = w.keeper.confirmed && slices.Equal(w.cfg.Servers, former.cfg.Servers)
 	w.latest.Store(former.latest.Load()) // no gap in the series until the first new poll
 }
 
 func (w *watch) poll(ctx context.Context) {
 	c := w.poller.Poll(ctx)
-	if ctx.Err() != nil {
-		return // cut short, so it says nothing about the cluster
+	if ctx.Err() == nil && w.identify(c) {
+		c = w.poller.Poll(ctx)
 	}
+	if w.cutShort = ctx.Err() != nil; w.cutShort {
+		return
+	}
+	w.noteStorage(c)
 	omitted, dropped := exposition.Select(w.families, c, w.cfg)
 	w.noteDropped(c, dropped)
 	// A poll that is in the history must be judged by every rule, or their records would miss it.
 	outcome := w.evaluator.Evaluate(context.WithoutCancel(ctx), c)
-	w.latest.Store(&state{exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome})
+	w.keeper.journal.Observe(c, w.cfg.PollInterval, w.evaluator.Firing(outcome, c))
+	polled := &state{exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome}
+	w.save(polled, false)
+	w.latest.Store(polled)
 }
 
 func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {

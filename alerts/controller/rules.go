@@ -31,7 +31,7 @@ func Subject() rule.Subject {
 		Name: flapping, Severity: api.Critical,
 		// Restarting three controllers in turn can move the leader three times, and dedicated ones restart unseen.
 		Threshold: 3, Unit: "controller changes in the window",
-		Window: 10 * time.Minute,
+		Window: 10 * time.Minute, Tallied: true,
 		// Changes are counted, not epoch steps, since one failover can use up several epochs.
 		Value: `max by ($cluster) (changes(kafka_controller_epoch[$window]) or changes(kafka_controller_id[$window]))`,
 		// In a longer roll, each node that restarted explains one change.

@@ -37,11 +37,12 @@ func Subject() rule.Subject {
 		Explain: explainStale,
 	}, {
 		Name: recreated, Severity: api.Warning,
-		Unit:      "re-creations of one topic in the window",
-		Window:    15 * time.Minute,
-		By:        []string{rule.Topic},
-		Value:     `round(increase(kafka_topic_recreations_total[$window]))`,
-		Expr:      `max by ($cluster, topic) ($value > $threshold)`,
+		Unit:   "re-creations of one topic in the window",
+		Window: 15 * time.Minute,
+		By:     []string{rule.Topic},
+		Value:  `round(increase(kafka_topic_recreations_total[$window]))`,
+		// The counter shows no rise if the topic, or epochwatch, was away for the whole window.
+		Expr:      `max by ($cluster, topic) ($value > $threshold or 0 * (kafka_topic_recreation_age_seconds < $window_seconds) + 1 > $threshold)`,
 		Witnesses: []rule.Witness{rule.TopicsRead()},
 		Summary:   "A topic was deleted and created again.",
 		Description: `{{ $labels.topic }} came back with a new topic id {{ printf "%.0f" $value }} time(s) in $window. ` +

@@ -62,7 +62,7 @@ func rebalanceStorm() rule.Definition {
 	return rule.Definition{
 		Name: storm, Severity: api.Critical,
 		Threshold: 1, Unit: "rebalances a minute, of one group or else of one coordinator",
-		Window: 5 * time.Minute, For: 10 * time.Minute, KeepFiringFor: time.Minute,
+		Window: 5 * time.Minute, For: 10 * time.Minute, KeepFiringFor: time.Minute, Tallied: true,
 		By:        []string{rule.Group, rule.Broker, rule.Grounds},
 		Value:     rebalancesAMinute,
 		Expr:      confirmed,
@@ -95,9 +95,9 @@ func sessionTimeouts() rule.Definition {
 	return rule.Definition{
 		Name: timeouts, Severity: api.Warning,
 		Threshold: 2, Unit: "timeouts of one group in the window, or else one coordinator's UNKNOWN_MEMBER_ID heartbeats",
-		Window: 10 * time.Minute,
-		By:     []string{rule.Group, rule.Broker, rule.Grounds},
-		Value:  `round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[$window]))`,
+		Window: 10 * time.Minute, Tallied: true,
+		By:    []string{rule.Group, rule.Broker, rule.Grounds},
+		Value: `round(increase(kafka_consumergroup_member_departures_total{reason="session_timeout"}[$window]))`,
 		Fallback: `max by ($cluster, broker) (round(sum without (request) (
 			increase(` + errorsTotal + `{` + onHeartbeats + `, ` + unknownMember + `}[$window]))))`,
 		Expr: `max by ($cluster, consumergroup) ($value > $threshold)`, Suspect: coordinators,

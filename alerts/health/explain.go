@@ -81,6 +81,11 @@ func explainIncomplete(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		if i := slices.IndexFunc(source.Problems, func(g snapshot.Gap) bool { return g.Fix != "" }); i >= 0 {
 			f.Action = words.Sentence(source.Problems[i].Fix)
 		}
+		if source.Name == snapshot.StorageSource {
+			f.Summary, f.Confirm = "The store has failed", "epochwatch_storage_up returns to 1."
+			f.Verdict = "Polls and pages go on, but what the store lacks is lost at a restart."
+			f.Avoid = "Do not restart epochwatch while an alert fires."
+		}
 	default:
 		f.Summary = "The MBeans of " + words.Count(len(fault), "JVM") + " cannot be read"
 		f.Evidence = []string{"Unread: " + words.List(fault, func(a rule.Alert) string { return cmp.Or(a.Labels.Get("target"), "node "+a.Labels.Get(rule.Broker)) }) + "."}
@@ -96,7 +101,7 @@ func explainDelivery(summary, verdict string) func(*rule.Evidence, rule.Fault) [
 			Summary: summary, Cause: api.DeliveryFailing, Confidence: api.High, Verdict: verdict,
 			Evidence: e.Refusals,
 			Action:   "Start the Alertmanager, or correct its address, certificate or login. Alerts that still fire are then delivered by themselves.",
-			Avoid:    "Do not restart epochwatch: it holds the undelivered alerts.",
+			Avoid:    "Do not restart epochwatch: without a store, that loses the undelivered alerts.",
 			Confirm:  "epochwatch_alertmanager_up returns to 1.",
 		})
 	}

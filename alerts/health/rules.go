@@ -72,11 +72,12 @@ func monitoringIncomplete() rule.Definition {
 				or min by ($cluster, limit) (epochwatch_limit_dropped) > 0
 			) unless on ($cluster) ` + unreachable,
 		Summary: "A source that epochwatch was given cannot be read.",
-		Description: `{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything` +
+		Description: `{{ if eq $labels.collector "storage" }}The store under --storage.path fails, so a restart loses alerts and incidents.{{ else }}` +
+			`{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything` +
 			`{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read` +
 			`{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target }} cannot be read` +
 			`{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, ` +
-			`so some alerts cannot fire.`,
+			`so some alerts cannot fire.{{ end }}`,
 		Witnesses: []rule.Witness{rule.Reachable()},
 		// The collector's finding lists its nodes and targets.
 		Across: []string{rule.Broker, "target"}, Explain: explainIncomplete,

@@ -62,7 +62,7 @@ func alerts() []rule.Definition {
 		Across: topics, Explain: ofGroup(explainLag),
 	}, {
 		Name: nearRetention, Severity: api.Warning,
-		Threshold: 3600, Unit: "seconds left before unread records may be deleted; it fires below",
+		Threshold: 3600, Unit: "seconds left before unread records may be deleted; it fires below", LowIsBad: true,
 		// The estimate follows the group's pace, which varies.
 		For: time.Minute, KeepFiringFor: 5 * time.Minute, Warmup: 2 * time.Minute,
 		By: perTopic, Value: `kafka_consumergroup_retention_margin_seconds`, Expr: `min by ($cluster, consumergroup, topic) ($value < $threshold)`,

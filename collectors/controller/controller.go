@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/collectors/internal/topology"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -30,6 +32,13 @@ func Subject() poll.Subject {
 	t, unclean := &tracker{informant: snapshot.None}, &uncleanElections{}
 	return poll.Subject{
 		Metrics: metrics(), Ask: t.ask, Compare: unclean.compare, Close: t.close,
+		Save: func(s *saved.Cluster) {
+			s.Latest.Controller = saved.Controller{ID: t.id, Epoch: t.epoch, Changes: t.changes, Unclean: unclean.total, UncleanByNode: unclean.last}
+		},
+		Restore: func(s *saved.Cluster, _ time.Time) {
+			c := s.Latest.Controller
+			t.id, t.epoch, t.changes, unclean.total, unclean.last = c.ID, c.Epoch, c.Changes, c.Unclean, c.UncleanByNode
+		},
 		Check: func(cfg config.Cluster) error {
 			_, err := newZooKeeper(cfg.ZooKeeper)
 			return err

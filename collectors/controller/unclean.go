@@ -2,11 +2,11 @@ package controller
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -15,16 +15,11 @@ import (
 // and starts again at a restart, so neither their sum nor their maximum would do.
 type uncleanElections struct {
 	total opt.Value[float64]
-	last  map[int32]nodeCount
-}
-
-type nodeCount struct {
-	count   float64
-	started opt.Value[time.Time]
+	last  map[int32]saved.NodeCount
 }
 
 func (u *uncleanElections) compare(round *poll.Round, c *snapshot.Cluster) {
-	read := map[int32]nodeCount{}
+	read := map[int32]saved.NodeCount{}
 	var highest, rise float64
 	for i := range c.Brokers {
 		b := &c.Brokers[i]
@@ -35,11 +30,11 @@ func (u *uncleanElections) compare(round *poll.Round, c *snapshot.Cluster) {
 		if b.MBeans == nil || !b.MBeans.UncleanElections.Known {
 			continue
 		}
-		now := nodeCount{b.MBeans.UncleanElections.V, b.MBeans.StartTime}
-		read[b.ID], highest = now, max(highest, now.count)
+		now := saved.NodeCount{Count: b.MBeans.UncleanElections.V, Started: b.MBeans.StartTime}
+		read[b.ID], highest = now, max(highest, now.Count)
 		// A restarted node counts old elections again as it replays the metadata log.
-		if before, known := u.last[b.ID]; known && (!before.started.Known || !now.started.V.After(before.started.V)) {
-			rise = max(rise, now.count-before.count)
+		if before, known := u.last[b.ID]; known && (!before.Started.Known || !now.Started.V.After(before.Started.V)) {
+			rise = max(rise, now.Count-before.Count)
 		}
 	}
 	if len(read) == 0 {

@@ -2,6 +2,7 @@ package epochs
 
 import (
 	"slices"
+	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/emit"
 	"github.com/epochwatch/epochwatch/internal/metric"
@@ -33,6 +34,18 @@ func metrics() []metric.Family {
 			Help: "Times that the name came back with a new topic id.",
 		},
 		Emit: emit.EachTopic(func(e *metric.Emitter, t *snapshot.Topic) { metric.AddKnown(e, t.Recreations, t.Name) }),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_recreation_age_seconds", Kind: metric.Gauge, Labels: []string{"topic"}, Needs: "Kafka 2.8",
+			Help: "Time since the name was last found with a new topic id. Only for a day after that.",
+		},
+		Emit: func(c *snapshot.Cluster, e *metric.Emitter) {
+			emit.EachTopic(func(e *metric.Emitter, t *snapshot.Topic) {
+				if age := c.Time.Sub(t.RecreatedAt); age < 24*time.Hour {
+					e.Add(age.Seconds(), t.Name)
+				}
+			})(c, e)
+		},
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_topic_truncations_total", Kind: metric.Counter, Labels: []string{"topic"},

@@ -3,10 +3,12 @@ package epochs
 
 import (
 	"context"
+	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/collectors/internal/truncation"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -15,6 +17,8 @@ func Subject(history truncation.History) poll.Subject {
 	var cuts truncation.Tracker
 	return poll.Subject{
 		Metrics: metrics(),
+		Save:    func(s *saved.Cluster) { cuts.Save(s.Latest) },
+		Restore: func(s *saved.Cluster, _ time.Time) { cuts.Restore(s.Latest) },
 		FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
 			round.RunTrusted(config.Epochs, func(report poll.Report) {
 				cuts.Begin(c.Topics)

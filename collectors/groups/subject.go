@@ -14,7 +14,7 @@ import (
 func (c *Churn) Subject() poll.Subject {
 	sources, timeouts := &followers{}, &sessionTimeouts{}
 	return poll.Subject{
-		Metrics: slices.Concat(heartbeatMetrics(), metrics()), Compare: forgetSwitchedOff,
+		Metrics: slices.Concat(heartbeatMetrics(), metrics()), Compare: forgetSwitchedOff, Save: c.save, Restore: c.restore,
 		Recall: func(round *poll.Round) { round.Committers = c.committers },
 		Close: func() {
 			sources.closeLog()

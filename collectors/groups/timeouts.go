@@ -84,6 +84,7 @@ func (t *sessionTimeouts) readBatch(ctx context.Context, report poll.Report, bro
 	}
 	for _, g := range batch {
 		timeout := t.cached[g.ID]
+		report.NoteSettings(snapshot.Event{Kind: snapshot.GroupSetting, Group: g.ID}, read[g.ID])
 		millis := read[g.ID].Number(setting(g))
 		timeout.settled, timeout.value = true, opt.Value[time.Duration]{V: time.Duration(millis.V) * time.Millisecond, Known: millis.Known}
 		if read[g.ID] == nil {

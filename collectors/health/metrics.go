@@ -82,6 +82,16 @@ func metrics() []metric.Family {
 			}
 		},
 	}, {
+		Desc: metric.Desc{
+			Name: "epochwatch_storage_up", Kind: metric.Gauge,
+			Help: "1 if the store works. 0 while epochwatch runs from memory, and for 15 minutes after a damaged file was set aside. Absent with the store switched off.",
+		},
+		Emit: func(c *snapshot.Cluster, e *metric.Emitter) {
+			if up, on := c.Storage.Up.Get(); on {
+				e.Add(metric.Bool(up))
+			}
+		},
+	}, {
 		Desc: metric.Desc{Name: "epochwatch_polls_total", Kind: metric.Counter, Help: "Polls finished, whatever they found."},
 		Emit: func(c *snapshot.Cluster, e *metric.Emitter) { e.Add(float64(c.Polls)) },
 	}, {

@@ -7,17 +7,26 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // Subject returns a collector that has seen nothing yet.
-func Subject() poll.Subject { return poll.Subject{Metrics: metrics(), Compare: startTimes{}.compare} }
+func Subject() poll.Subject {
+	started := startTimes{}
+	return poll.Subject{
+		Metrics: metrics(), Compare: started.compare,
+		Save:    func(s *saved.Cluster) { s.Latest.Started = maps.Clone(started) },
+		Restore: func(s *saved.Cluster, _ time.Time) { maps.Copy(started, s.Latest.Started) },
+	}
+}
 
 // startTimes holds when each node was last seen to have started.
 type startTimes map[int32]time.Time
 
 func (s startTimes) compare(round *poll.Round, c *snapshot.Cluster) {
-	maps.DeleteFunc(s, func(id int32, _ time.Time) bool { return c.Broker(id) == nil })
+	maps.DeleteFunc(s, func(id int32, _ time.Time) bool { return round.Trusted && c.Broker(id) == nil })
 	for i := range c.Brokers {
 		b := &c.Brokers[i]
 		if b.MBeans == nil || !b.MBeans.StartTime.Known {
@@ -26,8 +35,8 @@ func (s startTimes) compare(round *poll.Round, c *snapshot.Cluster) {
 		started := b.MBeans.StartTime.V
 		if before, known := s[b.ID]; known && started.After(before) {
 			round.Event(snapshot.Event{
-				Kind: snapshot.BrokerRestart, Broker: b.ID,
-				Evidence: fmt.Sprintf("Node %d started again at %s.", b.ID, started.UTC().Format(time.TimeOnly+" MST")),
+				Kind: snapshot.BrokerRestart, Broker: b.ID, Earliest: started,
+				Evidence: fmt.Sprintf("Node %d started again at %s.", b.ID, words.Clock(started, round.Start)),
 			})
 		}
 		s[b.ID] = started

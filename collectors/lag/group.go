@@ -23,6 +23,8 @@ type groupHistory struct {
 	// measured is the number of the poll that last read the commits, and measuredAt its time.
 	measured   int
 	measuredAt int64
+	// away is the time without polls before a restart, until the next measure.
+	away int64
 
 	// team is the group's among teams, which a reload replaces.
 	team  config.Team
@@ -115,6 +117,10 @@ func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 }
 
 func (c *groupCheck) learn() {
+	if c.away > 0 {
+		c.rhythm.resume(c.away, c.usualWindow, c.moved)
+		c.away = 0
+	}
 	c.rhythm.observe(beat{
 		now: c.now, lastPoll: c.measuredAt, window: min(c.window, c.usualWindow), moved: c.moved, waiting: c.waiting,
 		members: len(c.group.Members) > 0, subscribes: c.hadMembers || c.group.Type != snapshot.Classic || c.group.ProtocolType != "",

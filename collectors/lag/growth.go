@@ -3,6 +3,8 @@ package lag
 import (
 	"math"
 	"slices"
+
+	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // maxMarks bounds a partition's history. Thinning keeps it exact for steady stretches and for idle ones.
@@ -25,6 +27,9 @@ func (g *growth) observe(end, now int64) {
 	if len(g.marks) == 0 {
 		g.marks, g.past = append(g.marks, mark{end, now, now}), past{lookupsLeft: maxLookups, watchedFrom: end}
 		return
+	}
+	if g.watchedFrom == snapshot.None {
+		g.watchedFrom = end
 	}
 	if last := &g.marks[len(g.marks)-1]; last.offset == end {
 		last.until = now

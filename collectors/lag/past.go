@@ -17,7 +17,7 @@ const (
 // past is the state of the search that dates offsets from before we watched, by the records' timestamps.
 type past struct {
 	lookupsLeft int8
-	// watchedFrom is the log end at our first look.
+	// watchedFrom is the log end at our first look since the start, and None before that.
 	watchedFrom int64
 	// steady holds the ranges of offsets, each from and below, in which interpolation has been checked.
 	steady [][2]int64

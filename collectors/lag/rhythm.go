@@ -97,6 +97,21 @@ func (r *rhythm) observe(b beat) {
 	}
 }
 
+// resume goes on after a restart. A commit that has not moved shows that the group was silent all the while.
+// One that has, after long enough for a gap, shows neither when nor for how long it ran: so that time is left out.
+func (r *rhythm) resume(away, window int64, moved bool) {
+	if !moved || away < window {
+		return
+	}
+	r.run.start, r.run.end = r.run.start+away, r.run.end+away
+	if r.movedAt != 0 {
+		r.movedAt += away
+	}
+	if r.silentUntil != 0 {
+		r.silentUntil += away
+	}
+}
+
 func (r *rhythm) endGap(b beat) {
 	rested := r.emptied && (b.subscribes || !r.inBursts(b.window))
 	switch {

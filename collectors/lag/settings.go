@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// rereadAfter is Kafka's own interval between two checks of retention. A refusal is not repeated sooner, as each lands in the audit log.
-	rereadAfter        = 5 * time.Minute
+	// rereadPolls is five minutes by default, Kafka's own interval between two checks of retention.
+	rereadPolls        = 20
 	topicsInOneRequest = 1000
 )
 
@@ -30,32 +30,75 @@ type retention struct {
 	// capacity is how many offsets fit in bytes, by partition.
 	capacity map[int32]int64
 
-	readAt              int64
+	reading
 	unreadable, unsized error
 }
 
-// readRetention refreshes the settings of the topics on which some group trails. Failing is no fault of the collector: some services refuse.
+// reading is when a topic's settings were last asked for, and why.
+type reading struct {
+	// readPoll counts from 1. trailedAt is the last time at which that was for a group that trails.
+	readPoll  int
+	need      need
+	trailedAt int64
+}
+
+// need is how much a topic's settings matter. They are read at once when that rises.
+type need uint8
+
+const (
+	unread need = iota
+	read        // to notice a change
+	trailed
+	overtaken
+)
+
+func needOf(g *snapshot.Group, gt *snapshot.GroupTopic) need {
+	switch {
+	case gt.Excuse != snapshot.Retired && gt.UnreadDeleted.V > 0:
+		return overtaken
+	case trails(g, gt):
+		return trailed
+	}
+	return read
+}
+
+// due does not repeat a refusal while no group trails, as each lands in the audit log.
+func (r *retention) due(now need, polls int) bool {
+	return now > r.need || polls-r.readPoll >= rereadPolls && (now > read || now == read && !kafka.Refused(r.unreadable))
+}
+
+// readRetention refreshes the settings of the topics that groups read. Failing is no fault of the collector: some services refuse.
 func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snapshot.Cluster, now int64) {
 	ctx, cancel := poll.Share(ctx, 0.5)
 	defer cancel()
-	var stale []*snapshot.Topic
+	needs := make([]need, len(c.Topics))
 	for i := range c.Groups {
 		for j := range c.Groups[i].Topics {
 			gt := &c.Groups[i].Topics[j]
-			if r := &t.logs[gt.Topic.Index].retention; now-r.readAt >= rereadAfter.Milliseconds() && trails(&c.Groups[i], gt) {
-				r.readAt, stale = now, append(stale, gt.Topic)
-			}
+			needs[gt.Topic.Index] = max(needs[gt.Topic.Index], needOf(&c.Groups[i], gt))
+		}
+	}
+	var stale []*snapshot.Topic
+	for i, need := range needs {
+		if need == unread || !t.logs[i].retention.due(need, t.measured) {
+			continue
+		}
+		r := &t.logs[i].retention
+		if r.readPoll, r.need, stale = t.measured, need, append(stale, &c.Topics[i]); need > read {
+			r.trailedAt = now
 		}
 	}
 	for batch := range slices.Chunk(stale, topicsInOneRequest) {
-		t.readSettings(ctx, report.Brokers[0], batch)
+		t.readSettings(ctx, report, batch)
 	}
-	t.readSizes(ctx, report, slices.DeleteFunc(stale, func(topic *snapshot.Topic) bool { return t.logs[topic.Index].retention.bytes <= 0 }))
+	t.readSizes(ctx, report, slices.DeleteFunc(stale, func(topic *snapshot.Topic) bool {
+		return needs[topic.Index] == read || t.logs[topic.Index].retention.bytes <= 0
+	}))
 
 	var unreadable, unsized error
 	for _, log := range t.logs {
 		// Lag comes and goes, and a gap is logged each time that it opens.
-		if log != nil && now-log.retention.readAt < time.Hour.Milliseconds() {
+		if log != nil && now-log.retention.trailedAt < time.Hour.Milliseconds() {
 			unreadable, unsized = cmp.Or(unreadable, log.retention.unreadable), cmp.Or(unsized, log.retention.unsized)
 		}
 	}
@@ -74,23 +117,24 @@ func noteGap(report poll.Report, what string, err error, grant string) {
 	report.Note(slog.LevelInfo, gap)
 }
 
-func (t *Tracker) readSettings(ctx context.Context, broker *poll.Broker, topics []*snapshot.Topic) {
+func (t *Tracker) readSettings(ctx context.Context, report poll.Report, topics []*snapshot.Topic) {
 	const millis, bytes, policy = "retention.ms", "retention.bytes", "cleanup.policy"
 	resources := make([]kmsg.DescribeConfigsRequestResource, len(topics))
 	for i, topic := range topics {
 		resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name, ConfigNames: []string{millis, bytes, policy}}
 	}
-	read, err := broker.DescribeConfigs(ctx, resources)
+	found, err := report.Brokers[0].DescribeConfigs(ctx, resources)
 	for _, topic := range topics {
 		log := t.logs[topic.Index]
-		r, former, settings := &log.retention, log.retention, read[topic.Name]
+		r, former, settings := &log.retention, log.retention, found[topic.Name]
+		report.NoteSettings(snapshot.Event{Kind: snapshot.TopicSetting, Topic: topic.Name}, settings)
 		switch {
 		case settings == nil:
 			r.unreadable = err
 		case strings.TrimSpace(settings[policy]) == "compact":
-			*r = retention{compactOnly: true, readAt: r.readAt}
+			*r = retention{compactOnly: true, reading: r.reading}
 		default:
-			*r = retention{millis: settings.Number(millis).V, bytes: settings.Number(bytes).V, readAt: r.readAt}
+			*r = retention{millis: settings.Number(millis).V, bytes: settings.Number(bytes).V, reading: r.reading}
 		}
 		if former.millis != 0 && (r.millis != former.millis || r.bytes != former.bytes) {
 			for p := range log.partitions {

@@ -47,7 +47,7 @@ func NewTracker() *Tracker { return &Tracker{groups: map[string]*groupHistory{}}
 
 // Subject measures with the tracker, which keeps a group's past for as long as the group exists.
 func (t *Tracker) Subject(exists func(group string) bool) poll.Subject {
-	return poll.Subject{Metrics: metrics(), FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
+	return poll.Subject{Metrics: metrics(), Save: t.save, Restore: t.restore, FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
 		round.RunTrusted(config.Lag, func(report poll.Report) { t.measure(ctx, report, c) })
 		maps.DeleteFunc(t.groups, func(id string, _ *groupHistory) bool { return !exists(id) })
 	}}

@@ -47,6 +47,7 @@ func (s *settingsCache) read(ctx context.Context, report poll.Report, c *snapsho
 		settings := s.cached[b.ID]
 		if settings.pollsLeft--; settings.pollsLeft <= 0 {
 			settings.refresh(ctx, b)
+			report.NoteSettings(snapshot.Event{Kind: snapshot.BrokerSetting, Broker: b.ID}, settings.values)
 		}
 		broker := c.Broker(b.ID)
 		broker.SessionSlots, broker.ReplicaFetchers = settings.values.Number(slotsSetting), settings.values.Number(fetchersSetting)

@@ -44,7 +44,7 @@ type hold struct {
 // Subject returns a collector that has seen nothing yet. It must follow the one that judges commits.
 func Subject() poll.Subject {
 	t := &tracker{}
-	return poll.Subject{Metrics: metrics(), FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
+	return poll.Subject{Metrics: metrics(), Save: t.save, Restore: t.restore, FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
 		round.RunTrusted(config.Transactions, func(report poll.Report) { t.read(ctx, report, c) })
 	}}
 }

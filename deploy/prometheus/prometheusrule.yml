@@ -47,6 +47,7 @@ spec:
           annotations:
             description: No reachable broker finds a controller. Until one is elected, no failed leader can be replaced.
             finding_url: http://localhost:9308/finding?alert=KafkaControllerMissing&cluster={{ $labels.kafka_cluster | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaControllerMissing&cluster={{ $labels.kafka_cluster | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaControllerMissing
             summary: The cluster has no active controller.
         - record: epochwatch:KafkaControllerFlapping:seen_05a6a5cb
@@ -96,6 +97,7 @@ spec:
           annotations:
             description: A new controller was elected {{ printf "%.0f" $value }} times in 10m, more than restarts explain.
             finding_url: http://localhost:9308/finding?alert=KafkaControllerFlapping&cluster={{ $labels.kafka_cluster | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaControllerFlapping&cluster={{ $labels.kafka_cluster | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaControllerFlapping
             summary: The cluster keeps electing new controllers.
         - record: epochwatch:KafkaControllerEpochMismatch:seen_ff11bf5c
@@ -160,6 +162,7 @@ spec:
           annotations:
             description: Node {{ $labels.broker }} {{ if $value }}is {{ printf "%.0f" $value }} away from the cluster's controller epoch{{ else }}names another controller than the cluster does{{ end }}.
             finding_url: http://localhost:9308/finding?alert=KafkaControllerEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaControllerEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaControllerEpochMismatch
             summary: A node disagrees with the cluster about the controller.
         - record: epochwatch:KafkaLogTruncated:seen_876b5c0d
@@ -219,6 +222,7 @@ spec:
           annotations:
             description: '{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h.{{ else if $value }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} was truncated within the last 1h.{{ end }}'
             finding_url: http://localhost:9308/finding?alert=KafkaLogTruncated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaLogTruncated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaLogTruncated
             summary: A log lost records that consumers could already read.
         - record: epochwatch:KafkaLeaderEpochMismatch:seen_907cd7b3
@@ -269,17 +273,27 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} trails the cluster's leader epoch on {{ printf "%.0f" $value }} partition(s), so it may send clients to the wrong leader.
             finding_url: http://localhost:9308/finding?alert=KafkaLeaderEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaLeaderEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochMismatch
             summary: A broker serves stale leader epochs.
-        - record: epochwatch:KafkaTopicRecreated:seen_22453476
-          expr: max by (job, kafka_cluster, topic) (round(increase(kafka_topic_recreations_total[15m])) > 0)
+        - record: epochwatch:KafkaTopicRecreated:seen_b3bc898a
+          expr: |-
+            max by (job, kafka_cluster, topic) (
+                round(increase(kafka_topic_recreations_total[15m])) > 0
+              or
+                0 * (kafka_topic_recreation_age_seconds < 900) + 1 > 0
+            )
         - alert: KafkaTopicRecreated
           expr: |2-
-              max by (job, kafka_cluster, topic) (round(increase(kafka_topic_recreations_total[15m])) > 0)
+              max by (job, kafka_cluster, topic) (
+                  round(increase(kafka_topic_recreations_total[15m])) > 0
+                or
+                  0 * (kafka_topic_recreation_age_seconds < 900) + 1 > 0
+              )
             or
               (
                     max by (job, kafka_cluster, topic) (
-                      last_over_time(epochwatch:KafkaTopicRecreated:seen_22453476[11m])
+                      last_over_time(epochwatch:KafkaTopicRecreated:seen_b3bc898a[11m])
                     )
                   and on (job, kafka_cluster, topic)
                     ALERTS{alertname="KafkaTopicRecreated"}
@@ -291,6 +305,7 @@ spec:
           annotations:
             description: '{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} came back with a new topic id {{ printf "%.0f" $value }} time(s) in 15m. Its old records and commits are gone.'
             finding_url: http://localhost:9308/finding?alert=KafkaTopicRecreated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaTopicRecreated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaTopicRecreated
             summary: A topic was deleted and created again.
         - record: epochwatch:KafkaLeaderEpochChurn:seen_4604e566
@@ -339,6 +354,7 @@ spec:
           annotations:
             description: The leader epochs of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} rose by {{ printf "%.1f" $value }} per partition in 10m.
             finding_url: http://localhost:9308/finding?alert=KafkaLeaderEpochChurn&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaLeaderEpochChurn&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaLeaderEpochChurn
             summary: A topic's leader epochs keep rising.
         - record: epochwatch:KafkaEpochErrorsSustained:seen_fe46c5b0
@@ -378,6 +394,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} answers {{ $labels.request }} with {{ $labels.error }} {{ printf "%.1f" $value }} times a second.
             finding_url: http://localhost:9308/finding?alert=KafkaEpochErrorsSustained&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaEpochErrorsSustained&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaEpochErrorsSustained
             summary: A broker keeps refusing requests for their epoch.
         - record: epochwatch:KafkaUnreachable:seen_4862872d
@@ -413,6 +430,7 @@ spec:
           annotations:
             description: No broker answers epochwatch. Either the cluster is down, or it runs unwatched.
             finding_url: http://localhost:9308/finding?alert=KafkaUnreachable&cluster={{ $labels.kafka_cluster | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaUnreachable&cluster={{ $labels.kafka_cluster | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaUnreachable
             summary: No broker of the cluster answers.
         - record: epochwatch:KafkaBrokerDown:seen_7b681ec3
@@ -455,6 +473,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} does not answer, while others do.
             finding_url: http://localhost:9308/finding?alert=KafkaBrokerDown&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaBrokerDown&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaBrokerDown
             summary: A broker does not answer.
         - record: epochwatch:KafkaMonitoringIncomplete:seen_7dae6b2f
@@ -505,8 +524,9 @@ spec:
           labels:
             severity: warning
           annotations:
-            description: '{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} cannot be read{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, so some alerts cannot fire.'
+            description: '{{ if eq $labels.collector "storage" }}The store under --storage.path fails, so a restart loses alerts and incidents.{{ else }}{{ if $labels.collector }}The {{ $labels.collector }} collector cannot read everything{{ else if $labels.broker }}The MBeans of node {{ $labels.broker }} cannot be read{{ else if $labels.target }}The MBeans of the consumer at {{ $labels.target | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} cannot be read{{ else }}The {{ $labels.limit }} limit left out {{ printf "%.0f" $value }} item(s){{ end }}, so some alerts cannot fire.{{ end }}'
             finding_url: http://localhost:9308/finding?alert=KafkaMonitoringIncomplete&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaMonitoringIncomplete&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaMonitoringIncomplete
             summary: A source that epochwatch was given cannot be read.
         - alert: EpochwatchDown
@@ -597,6 +617,7 @@ spec:
           annotations:
             description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} can be neither read nor written.'
             finding_url: http://localhost:9308/finding?alert=KafkaPartitionsOffline&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaPartitionsOffline&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaPartitionsOffline
             summary: Partitions have no leader.
         - record: epochwatch:KafkaUnderReplicated:seen_f37b26f3
@@ -620,6 +641,7 @@ spec:
           annotations:
             description: '{{ printf "%.0f" $value }} partition(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} have a replica out of sync.'
             finding_url: http://localhost:9308/finding?alert=KafkaUnderReplicated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaUnderReplicated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaUnderReplicated
             summary: Replicas stay out of sync.
         - record: epochwatch:KafkaFetchSessionErrorSpike:seen_8601a2d3
@@ -707,6 +729,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} answers {{ printf "%.1f" $value }} fetches a second with {{ $labels.error }}.
             finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionErrorSpike&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaFetchSessionErrorSpike&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorSpike
             summary: A broker keeps answering fetches with session errors.
         - record: epochwatch:KafkaFetchSessionErrorBurst:seen_fe54af06
@@ -747,6 +770,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} answered {{ printf "%.0f" $value }} fetches with {{ $labels.error }} in 2m.
             finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionErrorBurst&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaFetchSessionErrorBurst&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionErrorBurst
             summary: A broker answered a burst of fetches with session errors.
         - record: epochwatch:KafkaFetchSessionCacheThrashing:seen_32b00cd0
@@ -831,6 +855,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} has a session turnover of {{ printf "%.2f" $value }}, where 1 replaces the whole cache every two minutes. Either a client leaks sessions or the cache is too small.
             finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionCacheThrashing&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaFetchSessionCacheThrashing&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionCacheThrashing
             summary: A broker's fetch session cache keeps evicting sessions.
         - record: epochwatch:KafkaFetchSessionsRefused:seen_d1c6cf54
@@ -883,6 +908,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} refused {{ humanizePercentage $value }} of the session probes in 5m. Clients without a session send a full fetch every time.
             finding_url: http://localhost:9308/finding?alert=KafkaFetchSessionsRefused&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaFetchSessionsRefused&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaFetchSessionsRefused
             summary: A broker refuses new fetch sessions.
         - record: epochwatch:KafkaRebalanceStorm:seen_df2dcdaa
@@ -1018,6 +1044,7 @@ spec:
           annotations:
             description: '{{ if $labels.evidence }}A storm is suspected: coordinator {{ $labels.broker }} completes {{ printf "%.1f" $value }} rebalances a minute, and one of its groups is falling behind.{{ else }}Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} rebalances {{ printf "%.1f" $value }} times a minute and is not keeping up.{{ end }}'
             finding_url: http://localhost:9308/finding?alert=KafkaRebalanceStorm&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaRebalanceStorm&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaRebalanceStorm
             summary: A consumer group keeps rebalancing and is losing ground.
         - record: epochwatch:KafkaConsumerSessionTimeouts:seen_debedff3
@@ -1131,6 +1158,7 @@ spec:
           annotations:
             description: '{{ if $labels.evidence }}Session timeouts are suspected: coordinator {{ $labels.broker }} answered {{ printf "%.0f" $value }} heartbeats with UNKNOWN_MEMBER_ID in 10m.{{ else }}Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost {{ printf "%.0f" $value }} member(s) to session timeouts in 10m.{{ end }}'
             finding_url: http://localhost:9308/finding?alert=KafkaConsumerSessionTimeouts&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaConsumerSessionTimeouts&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerSessionTimeouts
             summary: Consumers keep being expelled for missing heartbeats.
         - record: epochwatch:KafkaHeartbeatErrors:seen_285ebd82
@@ -1199,6 +1227,7 @@ spec:
           annotations:
             description: Broker {{ $labels.broker }} rejected {{ humanizePercentage $value }} of its group heartbeats in 5m.
             finding_url: http://localhost:9308/finding?alert=KafkaHeartbeatErrors&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaHeartbeatErrors&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatErrors
             summary: A coordinator keeps rejecting group heartbeats.
         - record: epochwatch:KafkaHeartbeatRateDropped:seen_524bdfca
@@ -1271,6 +1300,7 @@ spec:
           annotations:
             description: The cluster receives {{ humanizePercentage $value }} fewer group heartbeats than 30m ago.
             finding_url: http://localhost:9308/finding?alert=KafkaHeartbeatRateDropped&cluster={{ $labels.kafka_cluster | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaHeartbeatRateDropped&cluster={{ $labels.kafka_cluster | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaHeartbeatRateDropped
             summary: Consumers send far fewer heartbeats than they did.
         - record: epochwatch:KafkaTransactionBlocksConsumers:seen_2f643694
@@ -1303,6 +1333,7 @@ spec:
           annotations:
             description: A transaction on {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has been open for {{ humanizeDuration $value }}, and a consumer group waits behind it.
             finding_url: http://localhost:9308/finding?alert=KafkaTransactionBlocksConsumers&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaTransactionBlocksConsumers&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaTransactionBlocksConsumers
             summary: An open transaction keeps consumers from reading.
         - record: epochwatch:KafkaConsumerGroupStalled:seen_873246a0
@@ -1356,6 +1387,7 @@ spec:
           annotations:
             description: Group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} makes no progress on {{ if $value }}{{ printf "%.0f" $value }} partition(s){{ else }}partitions{{ end }} of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that have records to read.
             finding_url: http://localhost:9308/finding?alert=KafkaConsumerGroupStalled&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaConsumerGroupStalled&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerGroupStalled
             summary: A consumer group should be reading, and is not.
         - record: epochwatch:KafkaConsumerLagHigh:seen_ccd9103c
@@ -1396,6 +1428,7 @@ spec:
           annotations:
             description: The oldest record of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has not read is {{ humanizeDuration $value }} old.
             finding_url: http://localhost:9308/finding?alert=KafkaConsumerLagHigh&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaConsumerLagHigh&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerLagHigh
             summary: A consumer group is far behind.
         - record: epochwatch:KafkaConsumerNearRetention:seen_f585e581
@@ -1439,6 +1472,7 @@ spec:
           annotations:
             description: Records of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} that group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} has not read may be deleted {{ if $value }}in {{ humanizeDuration $value }}{{ else }}at any moment{{ end }}.
             finding_url: http://localhost:9308/finding?alert=KafkaConsumerNearRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaConsumerNearRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerNearRetention
             summary: Retention is about to overtake a consumer group.
         - record: epochwatch:KafkaConsumerBehindRetention:seen_56c5f29e
@@ -1476,6 +1510,7 @@ spec:
           annotations:
             description: '{{ printf "%.0f" $value }} offset(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} were deleted before group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} read them.'
             finding_url: http://localhost:9308/finding?alert=KafkaConsumerBehindRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaConsumerBehindRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerBehindRetention
             summary: Records were deleted before a consumer group read them.
         - record: epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2
@@ -1517,5 +1552,6 @@ spec:
           annotations:
             description: The commits of group {{ $labels.consumergroup | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lie {{ printf "%.0f" $value }} offset(s) past the end of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }}, so it may skip records.
             finding_url: http://localhost:9308/finding?alert=KafkaCommitBeyondLogEnd&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaCommitBeyondLogEnd&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaCommitBeyondLogEnd
             summary: A consumer group has committed offsets that do not exist yet.

@@ -10,8 +10,9 @@ import (
 
 // Flags holds the parsed command line. Its exported fields are what a reload cannot change.
 type Flags struct {
-	Web Web
-	Log *promslog.Config
+	Web     Web
+	Storage Storage
+	Log     *promslog.Config
 	// File is the path of the YAML file, or empty.
 	File string
 	// CheckOnly asks to load the settings, report, and exit.
@@ -36,6 +37,7 @@ func RegisterFlags(app *kingpin.Application) *Flags {
 	}
 	f.registerLegacy(app)
 	f.Web.register(app)
+	f.Storage.register(app)
 	promslogflag.AddFlags(app, f.Log)
 	app.Flag(complaintFlag, "").Hidden().SetValue(refusal{})
 	return f

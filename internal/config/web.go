@@ -83,7 +83,7 @@ func (w *Web) finish() error {
 		return fmt.Errorf("--web.route-prefix: %q is not a plain path: write it like /kafka", w.RoutePrefix)
 	case !plainPath.MatchString(w.TelemetryPath):
 		return fmt.Errorf("--web.telemetry-path: %q is not a plain path: write it like /metrics", w.TelemetryPath)
-	case slices.Contains([]string{"", "-", "healthz", "runbooks"}, first) || w.TelemetryPath == "/api/v1/findings":
+	case slices.Contains([]string{"", "-", "healthz", "runbooks"}, first) || slices.Contains([]string{"/incidents", "/api/v1/incidents", "/api/v1/findings"}, w.TelemetryPath):
 		return fmt.Errorf("--web.telemetry-path: %s is taken by another page: use one like /metrics", w.TelemetryPath)
 	}
 	return nil

@@ -87,3 +87,11 @@ func LabelValue(s string) string {
 func startsWithHexPair(s string) bool {
 	return len(s) >= 2 && strings.Trim(s[:2], "0123456789abcdef") == ""
 }
+
+// CutID is how a template cuts an id that a client chose, for an annotation or a link.
+const CutID = "%.200s"
+
+// Links reports whether the text in a link stands for an id.
+func Links(text, id string) bool {
+	return text == id || fmt.Sprintf(CutID, LabelValue(id)) == text
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/saved"
 )
 
 // table remembers the series of one family that pass any of its filters.
@@ -24,13 +25,7 @@ type table struct {
 type series struct {
 	key    string
 	values []string
-	runs   []run
-}
-
-// run says that every poll from first to last, in Unix milliseconds, found this value.
-type run struct {
-	first, last int64
-	value       float64
+	runs   []saved.Run
 }
 
 func newTable(family *metric.Family, previous *table) *table {
@@ -52,17 +47,26 @@ func (t *table) sink(previous, now int64) metric.Sink {
 		if !t.wants(values) {
 			return
 		}
-		key = key[:0]
-		for _, v := range values {
-			key = append(append(key, v...), 0xff) // never part of valid UTF-8
-		}
+		key = appendKey(key[:0], values)
 		s := t.index[string(key)]
 		if s == nil {
-			s = &series{key: string(key), values: slices.Clone(values)}
-			t.index[s.key], t.series = s, append(t.series, s)
+			s = t.add(key, values)
 		}
 		s.add(previous, now, value)
 	})
+}
+
+func appendKey(key []byte, values []string) []byte {
+	for _, v := range values {
+		key = append(append(key, v...), 0xff) // never part of valid UTF-8
+	}
+	return key
+}
+
+func (t *table) add(key []byte, values []string) *series {
+	s := &series{key: string(key), values: slices.Clone(values)}
+	t.index[s.key], t.series = s, append(t.series, s)
+	return s
 }
 
 func (t *table) wants(values []string) bool {
@@ -76,7 +80,7 @@ func (t *table) wants(values []string) bool {
 
 func (t *table) expire(before int64) {
 	t.series = slices.DeleteFunc(t.series, func(s *series) bool {
-		for len(s.runs) > 0 && s.runs[0].last < before {
+		for len(s.runs) > 0 && s.runs[0].Last < before {
 			s.runs = s.runs[1:]
 		}
 		if len(s.runs) == 0 {
@@ -88,41 +92,41 @@ func (t *table) expire(before int64) {
 
 func (s *series) add(previous, now int64, value float64) {
 	if len(s.runs) > 0 {
-		if latest := &s.runs[len(s.runs)-1]; latest.last == now || latest.last == previous && latest.value == value {
-			latest.last = now
+		if latest := &s.runs[len(s.runs)-1]; latest.Last == now || latest.Last == previous && latest.Value == value {
+			latest.Last = now
 			return
 		}
 	}
-	s.runs = append(s.runs, run{first: now, last: now, value: value})
+	s.runs = append(s.runs, saved.Run{First: now, Last: now, Value: value})
 }
 
 // between returns the runs that overlap a span.
-func (s *series) between(start, end int64) []run {
+func (s *series) between(start, end int64) []saved.Run {
 	runs := s.runs
-	for len(runs) > 0 && runs[0].last < start {
+	for len(runs) > 0 && runs[0].Last < start {
 		runs = runs[1:]
 	}
-	for len(runs) > 0 && runs[len(runs)-1].first > end {
+	for len(runs) > 0 && runs[len(runs)-1].First > end {
 		runs = runs[:len(runs)-1]
 	}
 	return runs
 }
 
-func flat(runs []run) bool {
-	return !slices.ContainsFunc(runs, func(r run) bool { return r.value != runs[0].value })
+func flat(runs []saved.Run) bool {
+	return !slices.ContainsFunc(runs, func(r saved.Run) bool { return r.Value != runs[0].Value })
 }
 
 // points spells runs out as the samples of the given polls. A poll that missed the series marks it stale, as a scrape would.
-func points(runs []run, times []int64) []promql.FPoint {
+func points(runs []saved.Run, times []int64) []promql.FPoint {
 	out := make([]promql.FPoint, 0, len(times))
 	present := false
 	for _, t := range times {
-		for len(runs) > 0 && runs[0].last < t {
+		for len(runs) > 0 && runs[0].Last < t {
 			runs = runs[1:]
 		}
 		wasPresent := present
-		if present = len(runs) > 0 && runs[0].first <= t; present {
-			out = append(out, promql.FPoint{T: t, F: runs[0].value})
+		if present = len(runs) > 0 && runs[0].First <= t; present {
+			out = append(out, promql.FPoint{T: t, F: runs[0].Value})
 		} else if wasPresent {
 			out = append(out, promql.FPoint{T: t, F: math.Float64frombits(value.StaleNaN)})
 		}

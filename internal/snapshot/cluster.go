@@ -17,7 +17,9 @@ type Cluster struct {
 	ID    string // Kafka's cluster id, as last seen
 	Time  time.Time
 	Since time.Time // the first poll: nothing earlier was witnessed
-	Polls int64
+	// Resumed is the first poll of this process, if that went on from a stored state. Polls counts from there.
+	Resumed time.Time
+	Polls   int64
 
 	// Up is true when any broker answered.
 	Up         bool
@@ -44,6 +46,18 @@ type Cluster struct {
 	Captures map[int32]Capture
 	// DepartureReasons is true while broker logs are read, so that departures can have a reason.
 	DepartureReasons bool
+	Storage          Storage
+}
+
+// StorageSource names the store among the sources. It is one only where its path was given, since a source that fails makes a ticket.
+const StorageSource = "storage"
+
+// Storage is how the daemon's store did until this poll.
+type Storage struct {
+	// Up is unknown without a store.
+	Up opt.Value[bool]
+	// Lasting is true while the state can be expected to outlive this process.
+	Lasting bool
 }
 
 // Limit names a bound on what is kept.

@@ -1,6 +1,9 @@
 package snapshot
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // EventKind names something that happened.
 type EventKind string
@@ -14,7 +17,7 @@ const (
 	BrokerCaughtUp   EventKind = "broker_caught_up" // Broker
 	BrokerDown       EventKind = "broker_down"      // Broker
 	BrokerBack       EventKind = "broker_back"      // Broker
-	BrokerRestart    EventKind = "broker_restart"   // Broker
+	BrokerRestart    EventKind = "broker_restart"   // Broker, Earliest
 	Truncation       EventKind = "truncation"       // Topic, Partitions, Count (offsets lost)
 	UncleanElection  EventKind = "unclean_election" // Count
 	TopicRecreated   EventKind = "topic_recreated"  // Topic, OldTopicID, NewTopicID
@@ -23,12 +26,17 @@ const (
 	Departure        EventKind = "departure"        // Group, Broker (coordinator), Member, Reason
 	Join             EventKind = "join"             // Group, Broker (coordinator), Member
 	Rewind           EventKind = "rewind"           // Group, Topic, Partitions
+	PartitionsAdded  EventKind = "partitions_added" // Topic, Count
+	TopicSetting     EventKind = "topic_setting"    // Topic, Earliest
+	BrokerSetting    EventKind = "broker_setting"   // Broker, Earliest
+	GroupSetting     EventKind = "group_setting"    // Group, Earliest
 )
 
 // Event is one entry of the timeline.
 type Event struct {
-	Time time.Time
-	Kind EventKind
+	// Time is that of the poll which found it. Earliest is set where it may have happened long before.
+	Time, Earliest time.Time
+	Kind           EventKind
 	// Evidence is one sentence with the observed figures. It may quote ids that clients chose.
 	Evidence string
 
@@ -41,4 +49,23 @@ type Event struct {
 	Member                 Member
 	Reason                 Reason
 	OldTopicID, NewTopicID TopicID
+}
+
+// OfGroup goes by kind, because a group's id may be empty.
+func (e *Event) OfGroup() bool {
+	return slices.Contains([]EventKind{Rebalance, RebalanceCause, Departure, Join, Rewind, GroupSetting}, e.Kind)
+}
+
+// OfBroker reports whether the event befell the broker that it names.
+func (e *Event) OfBroker() bool {
+	return slices.Contains([]EventKind{BrokerStale, BrokerCaughtUp, BrokerDown, BrokerBack, BrokerRestart, BrokerSetting}, e.Kind)
+}
+
+// EventsAfter returns the end of the timeline.
+func (c *Cluster) EventsAfter(t time.Time) []Event {
+	first := len(c.Events)
+	for first > 0 && c.Events[first-1].Time.After(t) {
+		first--
+	}
+	return c.Events[first:]
 }

@@ -29,6 +29,8 @@ type Topic struct {
 	EpochChanges opt.Value[int64]
 	Recreations  opt.Value[int64]
 	Truncations  opt.Value[int64]
+	// RecreatedAt is the poll that last found the name with a new id, or zero.
+	RecreatedAt time.Time
 	// Cuts holds the truncations of the last hour.
 	Cuts []Cut
 	// Held has the partitions with an open transaction, the oldest first.

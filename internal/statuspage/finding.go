@@ -1,7 +1,6 @@
 package statuspage
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,25 +11,20 @@ import (
 
 type findingPage struct {
 	frame
-	Cluster, Alert string
-	Findings       paged[api.Finding]
+	Cluster, Alert, IncidentsLink string
+	Findings                      paged[api.Finding]
 }
 
 // serveFinding is where an alert's finding_url leads.
 func (s *site) serveFinding(w http.ResponseWriter, r *http.Request) {
 	clusters, query := s.clusters(), r.URL.Query()
-	name := query.Get("cluster")
-	if len(clusters) == 1 && clusters[0].Name == "" {
-		name = "" // a scrape may have named it
-	}
-	c, err := pick(clusters, name)
+	c, err := pickLinked(clusters, query.Get("cluster"))
 	if err != nil {
 		s.notFound(w, s.frame(r, ""), err.Error())
 		return
 	}
-	// The link has only the start of a long id.
 	names := func(ids []string, key string) bool {
-		return query.Get(key) == "" || slices.ContainsFunc(ids, func(id string) bool { return fmt.Sprintf("%.200s", metric.LabelValue(id)) == query.Get(key) })
+		return query.Get(key) == "" || slices.ContainsFunc(ids, func(id string) bool { return metric.Links(query.Get(key), id) })
 	}
 	var findings []api.Finding
 	for _, f := range c.Report.Findings {
@@ -40,6 +34,7 @@ func (s *site) serveFinding(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	s.render(w, http.StatusOK, "finding.html", findingPage{
-		frame: s.clusterFrame(r, formatID(query.Get("alert")), clusters, c), Cluster: c.Name, Alert: query.Get("alert"), Findings: paginate(findings, 10, query, "findings"),
+		frame: s.clusterFrame(r, formatID(query.Get("alert")), clusters, c), Cluster: c.Name, Alert: query.Get("alert"),
+		IncidentsLink: "./incidents?" + query.Encode(), Findings: paginate(findings, 10, query, "findings"),
 	})
 }

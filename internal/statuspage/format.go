@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
@@ -18,21 +19,31 @@ const notKnown = "–"
 
 func formatters() template.FuncMap {
 	return template.FuncMap{
-		"inert":       words.Inert,
-		"id":          formatID,
-		"number":      formatAny,
-		"duration":    formatDuration,
-		"seconds":     formatSeconds,
-		"plural":      plural,
-		"clock":       func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
-		"stamp":       func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-		"tone":        findingTone,
-		"clusterLink": clusterLink,
-		"groupLink":   groupLink,
-		"few":         func(ids []string) []string { return ids[:min(len(ids), 8)] },
-		"minus":       func(a, b int) int { return a - b },
+		"inert":        words.Inert,
+		"id":           formatID,
+		"number":       formatAny,
+		"duration":     formatDuration,
+		"seconds":      formatSeconds,
+		"plural":       plural,
+		"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"stamp":        stamp,
+		"tone":         findingTone,
+		"clusterLink":  clusterLink,
+		"groupLink":    groupLink,
+		"few":          func(ids []string) []string { return ids[:min(len(ids), 8)] },
+		"fewRows":      func(rows []api.Incident) []api.Incident { return rows[:min(len(rows), 8)] },
+		"incidentLink": incidentLink,
+		"incidentTone": incidentTone,
+		"lasted":       lasted,
+		"ending":       ending,
+		"value":        formatValue,
+		"prose":        prose[string],
+		"culprits":     api.NameAll,
+		"minus":        func(a, b int) int { return a - b },
 	}
 }
+
+func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 
 // formatID shows an id that a client chose. Kafka allows it to be empty, or 32,767 bytes long.
 func formatID(id string) string {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/incident"
+	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
@@ -19,6 +21,7 @@ type groupPage struct {
 	Snapshot   *snapshot.Cluster
 	Group      groupRow
 	Findings   paged[api.Finding]
+	Incidents  paged[api.Incident]
 	Members    paged[memberRow]
 	Partitions paged[partitionRow]
 	Events     paged[eventRow]
@@ -50,9 +53,11 @@ func (s *site) serveGroup(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g := snap.Group(id)
+	incidents := paginate(incidentRows([]Cluster{c}, incident.Filter{Group: opt.Of(id)}), 5, query, "incidents")
 	if g == nil {
-		s.notFound(w, f, fmt.Sprintf("The last poll did not see the group %s. It may have been deleted, "+
-			"a filter or an ACL may hide it, or its coordinator did not answer.", words.Name(id)))
+		f.Title = "Not found"
+		s.render(w, http.StatusNotFound, "missing.html", missingPage{f, fmt.Sprintf("The last poll did not see the group %s. It may have been deleted, "+
+			"a filter or an ACL may hide it, or its coordinator did not answer.", words.Name(id)), incidents})
 		return
 	}
 	var findings []api.Finding
@@ -70,6 +75,7 @@ func (s *site) serveGroup(w http.ResponseWriter, r *http.Request) {
 		Snapshot:   snap,
 		Group:      newGroupRow(g),
 		Findings:   paginate(findings, 10, query, "findings"),
+		Incidents:  incidents,
 		Members:    paginate(members, 50, query, "members"),
 		Partitions: paginate(rankPartitions(snap, g), 50, query, "partitions"),
 		Events:     paginate(timeline(snap, concerns(g)), 25, query, "events"),

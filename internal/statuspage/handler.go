@@ -1,11 +1,10 @@
-// Package statuspage serves the pages for the person on call: cluster status, groups, runbooks, and findings as JSON.
+// Package statuspage serves the pages for the person on call: cluster status, groups, incidents and runbooks, and the JSON API.
 // Every link is relative, so the pages work behind any proxy prefix.
 package statuspage
 
 import (
 	"bytes"
 	"embed"
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/incident"
 	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
@@ -38,7 +38,8 @@ type Cluster struct {
 	// Alerts is nil before the first poll.
 	Alerts func() []alerts.Alert
 	// History must keep what Charted lists.
-	History *series.Store
+	History   *series.Store
+	Incidents incident.Book
 }
 
 // Options are the settings of the pages.
@@ -70,9 +71,11 @@ func Handler(clusters func() []Cluster, o Options) http.Handler {
 	mux.HandleFunc("GET /{$}", s.serveStatus)
 	mux.HandleFunc("GET /group", s.serveGroup)
 	mux.HandleFunc("GET /finding", s.serveFinding)
+	mux.HandleFunc("GET /incidents", s.serveIncidents)
 	mux.HandleFunc("GET /runbooks/{$}", s.serveRunbookIndex)
 	mux.HandleFunc("GET /runbooks/{alert}", s.serveRunbook)
 	mux.HandleFunc("GET /api/v1/findings", s.serveFindings)
+	mux.HandleFunc("GET /api/v1/incidents", s.serveIncidentsJSON)
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
 	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, _ *http.Request) {
 		// By hand, because the standard redirects are absolute and would drop a proxy's prefix.
@@ -112,8 +115,7 @@ func (s *site) serveFindings(w http.ResponseWriter, r *http.Request) {
 	for i, c := range clusters {
 		reports[i] = c.report(s.Now())
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(api.Merge(reports...)) // fails only when the client has gone
+	writeJSON(w, api.Merge(reports...), nil)
 }
 
 // pick finds a cluster by name. A sole cluster also answers to no name.
@@ -129,6 +131,14 @@ func pick(clusters []Cluster, name string) (Cluster, error) {
 		names[i] = words.Name(c.Name)
 	}
 	return Cluster{}, fmt.Errorf("no cluster is named %s; set cluster= to one of: %s", words.Name(name), strings.Join(names, ", "))
+}
+
+// pickLinked is pick for a link in an alert, whose cluster a scrape may have named.
+func pickLinked(clusters []Cluster, name string) (Cluster, error) {
+	if len(clusters) == 1 && clusters[0].Name == "" {
+		name = ""
+	}
+	return pick(clusters, name)
 }
 
 // frame is what surrounds every page.
@@ -170,6 +180,9 @@ func (s *site) clusterFrame(r *http.Request, title string, clusters []Cluster, c
 	return f
 }
 
+// overviewRefresh is for a page that may show several clusters.
+const overviewRefresh = 5 * time.Second
+
 // refreshEvery follows the polls, within bounds that keep an open tab both cheap and current.
 func refreshEvery(c Cluster) time.Duration {
 	if c.Snapshot == nil {
@@ -184,11 +197,19 @@ func (f frame) MetricsLink() string { return f.Root + strings.TrimLeft(f.Metrics
 type missingPage struct {
 	frame
 	Message string
+	// Incidents holds those of a group that has gone.
+	Incidents paged[api.Incident]
 }
 
 func (s *site) notFound(w http.ResponseWriter, f frame, message string) {
-	f.Title = "Not found"
-	s.render(w, http.StatusNotFound, "missing.html", missingPage{f, message})
+	s.refuse(w, f, &refusal{http.StatusNotFound, message})
+}
+
+func (s *site) refuse(w http.ResponseWriter, f frame, refused *refusal) {
+	if f.Title = "Not found"; refused.status == http.StatusBadRequest {
+		f.Title = "Not understood"
+	}
+	s.render(w, refused.status, "missing.html", missingPage{frame: f, Message: refused.Message})
 }
 
 // render fills the template before it writes, so that a failure is an error and not half a page.

@@ -3,7 +3,6 @@ package statuspage
 import (
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -66,7 +65,7 @@ func (s *site) serveStatus(w http.ResponseWriter, r *http.Request) {
 
 func (s *site) serveOverview(w http.ResponseWriter, r *http.Request, clusters []Cluster) {
 	page := overviewPage{frame: s.frame(r, "Clusters")}
-	page.Refresh = 5 * time.Second
+	page.Refresh = overviewRefresh
 	for _, c := range clusters {
 		h := assess(c, s.Now())
 		page.Clusters = append(page.Clusters, overviewRow{h, c.freshness(s.Now()), paginate(h.Findings, 3, nil, "findings")})

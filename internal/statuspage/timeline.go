@@ -32,31 +32,20 @@ func concerns(g *snapshot.Group) func(*snapshot.Event) bool {
 		}
 	}
 	return func(e *snapshot.Event) bool {
-		switch row := (eventRow{e}); {
-		case row.OfGroup():
+		switch {
+		case e.OfGroup():
 			return e.Group == g.ID
-		case row.ofBroker():
+		case e.OfBroker():
 			return e.Broker == g.Coordinator
 		}
 		return topics[e.Topic]
 	}
 }
 
-// OfGroup goes by kind, because a group's id may be empty.
-func (e eventRow) OfGroup() bool {
-	return slices.Contains([]snapshot.EventKind{snapshot.Rebalance, snapshot.RebalanceCause, snapshot.Departure, snapshot.Join, snapshot.Rewind}, e.Kind)
-}
-
-func (e eventRow) ofBroker() bool {
-	return slices.Contains([]snapshot.EventKind{
-		snapshot.BrokerStale, snapshot.BrokerCaughtUp, snapshot.BrokerDown, snapshot.BrokerBack, snapshot.BrokerRestart,
-	}, e.Kind)
-}
-
 // Subject names what an event that is not a group's happened to.
 func (e eventRow) Subject() string {
 	switch {
-	case e.ofBroker():
+	case e.OfBroker():
 		return fmt.Sprintf("broker %d", e.Broker)
 	case e.Topic != "":
 		return formatID(e.Topic)

@@ -93,3 +93,11 @@ func Distinct[T cmp.Ordered](items []T) []T {
 	slices.Sort(sorted)
 	return slices.Compact(sorted)
 }
+
+// Clock spells a time in UTC, with its date unless that is the one of now.
+func Clock(t, now time.Time) string {
+	if t, now = t.UTC(), now.UTC(); t.Format(time.DateOnly) != now.Format(time.DateOnly) {
+		return t.Format(time.DateTime + " MST")
+	}
+	return t.Format(time.TimeOnly + " MST")
+}

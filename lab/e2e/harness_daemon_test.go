@@ -35,7 +35,7 @@ func watch(t testing.TB, c *lab.Cluster, args ...string) *daemon {
 }
 
 // startDaemon starts epochwatch and waits until it listens. Unless args say otherwise it takes a
-// free loopback port and polls every second.
+// free loopback port and a new store, and polls every second.
 func startDaemon(t testing.TB, args ...string) *daemon {
 	t.Helper()
 	return startDaemonWith(t, func(*exec.Cmd) {}, args...)
@@ -49,6 +49,7 @@ func startDaemonWith(t testing.TB, prepare func(*exec.Cmd), args ...string) *dae
 	args, _ = withDefaultFlag(args, "--poll.timeout=", "5s")
 	cmd := exec.Command(binaryPath(t), args...)
 	prepare(cmd)
+	cmd.Env = append(cmd.Environ(), "XDG_STATE_HOME="+t.TempDir())
 	d := &daemon{t: t, addr: addr, url: "http://" + addr, logPath: filepath.Join(t.TempDir(), "epochwatch.log")}
 	d.Process = try(lab.StartProcess(cmd, d.logPath))(t)
 	t.Cleanup(func() {

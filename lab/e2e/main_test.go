@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,10 @@ func TestMain(m *testing.M) {
 	}
 	defer remove()
 	defer stopCluster()
+	// No test may reach the store of the user who runs it.
+	if err := errors.Join(os.Unsetenv("STATE_DIRECTORY"), os.Setenv("XDG_STATE_HOME", dir)); err != nil {
+		panic(err)
+	}
 	suite.binary = sync.OnceValues(func() (string, error) { return buildBinary(dir) })
 	m.Run()
 }

@@ -100,7 +100,7 @@ func (p *Prometheus) Evaluate(now time.Time) (active []alerts.Alert) {
 			active = append(active, alerts.Alert{
 				Name: rule.Name(), Severity: api.Severity(a.Labels.Get("severity")), Firing: a.State == rules.StateFiring,
 				Since: a.ActiveAt, Value: a.Value, Labels: a.Labels.Map(), Description: a.Annotations.Get("description"),
-				FindingURL: a.Annotations.Get("finding_url"),
+				FindingURL: a.Annotations.Get("finding_url"), IncidentURL: a.Annotations.Get("incident_url"),
 			})
 		}
 	}

@@ -110,7 +110,7 @@ func (k *kafka) metadata(r *kmsg.MetadataRequest) kmsg.Response {
 	}
 	for name, partitions := range k.topics {
 		topic := kmsg.MetadataResponseTopic{Topic: &name}
-		binary.BigEndian.PutUint32(topic.TopicID[:], crc32.ChecksumIEEE([]byte(name)))
+		binary.BigEndian.PutUint32(topic.TopicID[:], crc32.ChecksumIEEE([]byte(name))+k.lives[name])
 		for i, p := range partitions {
 			topic.Partitions = append(topic.Partitions, kmsg.MetadataResponseTopicPartition{
 				Partition: int32(i), Leader: p.leader, LeaderEpoch: p.epoch, Replicas: slices.Clone(p.replicas), ISR: k.alive(p.replicas),

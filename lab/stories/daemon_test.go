@@ -25,15 +25,18 @@ import (
 	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 )
 
-// daemon is one epochwatch, with default settings, on a network that has only its cluster and an Alertmanager.
+// daemon is one epochwatch, with default settings but no store, on a network that has only its cluster and an Alertmanager.
 type daemon struct {
 	t            *testing.T
 	kafka        *kafka
 	alertmanager *alertmanager
 	file         string
 	// teams is the inside of the list alerting.teams.
-	teams  string
-	reload chan os.Signal
+	teams string
+	// storage is the value of --storage.path, and servers the inside of that list.
+	storage, servers string
+	log              *slog.Logger
+	reload           chan os.Signal
 	// routes is nil while the daemon is stopped.
 	routes  http.Handler
 	started time.Time
@@ -41,7 +44,9 @@ type daemon struct {
 }
 
 func newDaemon(t *testing.T, k *kafka, am *alertmanager) *daemon {
-	d := &daemon{t: t, kafka: k, alertmanager: am, file: filepath.Join(t.TempDir(), "epochwatch.yml"), reload: make(chan os.Signal), stop: func() {}}
+	d := &daemon{
+		t: t, storage: "none", servers: "kafka-1, kafka-2", log: slog.New(slog.DiscardHandler), kafka: k, alertmanager: am, file: filepath.Join(t.TempDir(), "epochwatch.yml"), reload: make(chan os.Signal), stop: func() {},
+	}
 	d.configure("")
 	t.Cleanup(func() { d.stop() })
 	return d
@@ -49,7 +54,7 @@ func newDaemon(t *testing.T, k *kafka, am *alertmanager) *daemon {
 
 // configure writes the config file, with further keys of the cluster as the inside of a YAML flow mapping.
 func (d *daemon) configure(keys string) {
-	text := `clusters: [{servers: [kafka-1, kafka-2], broker_metrics: ["http://{host}:9404/metrics"], ` + keys + "}]\n" +
+	text := `clusters: [{servers: [` + d.servers + `], broker_metrics: ["http://{host}:9404/metrics"], ` + keys + "}]\n" +
 		"alerting: {alertmanagers: [{url: 'http://alertmanager:9093'}], teams: [" + d.teams + "]}\n"
 	check(d.t, os.WriteFile(d.file, []byte(text), 0o600))
 }
@@ -57,13 +62,13 @@ func (d *daemon) configure(keys string) {
 func (d *daemon) flags() *config.Flags {
 	app := kingpin.New("epochwatch", "")
 	flags := config.RegisterFlags(app)
-	_, err := app.Parse([]string{"--config.file=" + d.file})
+	_, err := app.Parse([]string{"--config.file=" + d.file, "--storage.path=" + d.storage})
 	check(d.t, err)
 	return flags
 }
 
 func (d *daemon) start() {
-	options := exporter.Options{Flags: d.flags(), Logger: slog.New(slog.DiscardHandler), Reload: d.reload, Dial: d.dial}
+	options := exporter.Options{Flags: d.flags(), Logger: d.log, Reload: d.reload, Dial: d.dial}
 	routes, quit, ended := make(chan http.Handler), make(chan struct{}), make(chan error)
 	go func() {
 		ended <- exporter.RunWith(context.Background(), options, func(h http.Handler) error {

@@ -17,6 +17,8 @@ type kafka struct {
 	brokers   map[int32]*broker
 	topics    map[string][]*partition
 	groups    map[string]*group
+	// lives counts how often each topic was created again.
+	lives map[string]uint32
 
 	// cutOff refuses every connection, while the cluster works on.
 	cutOff bool
@@ -59,7 +61,7 @@ const offsetsTopic = "__consumer_offsets"
 func newKafka(id string) *kafka {
 	k := &kafka{
 		id: id, born: time.Now().Add(-24 * time.Hour), brokers: map[int32]*broker{}, topics: map[string][]*partition{},
-		groups: map[string]*group{}, ranUntil: time.Now(), retention: retention{age: 7 * 24 * time.Hour},
+		groups: map[string]*group{}, lives: map[string]uint32{}, ranUntil: time.Now(), retention: retention{age: 7 * 24 * time.Hour},
 	}
 	for id := range int32(3) {
 		k.brokers[id+1] = &broker{started: k.born, sessions: 3}
@@ -74,6 +76,10 @@ func (k *kafka) addTopic(name string) {
 	for _, replicas := range [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}} {
 		k.topics[name] = append(k.topics[name], &partition{replicas: replicas, leader: replicas[0], log: log{pieces: []piece{{k.born, 0, recordsASecond}}}})
 	}
+}
+
+func (k *kafka) addPartition(topic string) {
+	k.topics[topic] = append(k.topics[topic], &partition{replicas: []int32{1, 2, 3}, leader: 1, log: log{pieces: []piece{{time.Now(), 0, recordsASecond}}}})
 }
 
 // change applies something that happens, and then the elections that follow from it.

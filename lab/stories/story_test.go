@@ -113,7 +113,7 @@ func (s *story) pass(d time.Duration) {
 		time.Sleep(tick / 3)
 		for _, a := range s.rules.Evaluate(time.Now()) {
 			if a.Firing {
-				s.prometheus.take(postedAlert{a.Labels, map[string]string{"description": a.Description, "finding_url": a.FindingURL}, time.Now().Add(tick + 1)})
+				s.prometheus.take(postedAlert{a.Labels, map[string]string{"description": a.Description, "finding_url": a.FindingURL, "incident_url": a.IncidentURL}, time.Now().Add(tick + 1)})
 			}
 		}
 		time.Sleep(tick / 3)
@@ -189,7 +189,7 @@ func (s *story) look() {
 		}
 	}
 	for _, n := range s.builtIn.notices {
-		if n.open() && s.daemon.routes != nil && !n.renewed.Before(s.daemon.started) && n.labels["alertname"] != watchdog && !slices.ContainsFunc(s.findings, n.explainedBy) {
+		if n.open() && !s.builtIn.away && s.daemon.routes != nil && !n.renewed.Before(s.daemon.started) && n.labels["alertname"] != watchdog && !slices.ContainsFunc(s.findings, n.explainedBy) {
 			s.Fatalf("at %s no finding explains %s: %+v", s.at(time.Now()), n.name(), s.findings)
 		}
 	}

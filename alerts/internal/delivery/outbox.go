@@ -82,6 +82,13 @@ func (o *Outbox) Put(alerts []*Alert) {
 	}
 }
 
+// Holds reports whether this very state of an alert is still to be delivered.
+func (o *Outbox) Holds(a *Alert) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.waiting[a.Key] == a
+}
+
 // Stats returns the counts so far.
 func (o *Outbox) Stats() Stats {
 	o.mu.Lock()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/epochwatch/epochwatch/internal/api"
 )
 
 // Basis says why an alert is active.
@@ -34,13 +36,21 @@ type Alert struct {
 	FiredAt  time.Time // zero while pending
 	// SeenAt is the last evaluation at which the fault showed.
 	SeenAt time.Time
+	// MissingSince is set while only `keep_firing_for` keeps the alert.
+	MissingSince time.Time
+	// Restored marks a stored alert whose fault has not shown since the restart. Until it does, a pending one does not fire.
+	Restored bool
+	// Away is how long epochwatch has not run since ActiveAt, which does not count towards `for`.
+	Away time.Duration
 	// The caller keeps the time of the last delivery, the alert's explanation, and whether that has changed much since.
 	SentAt   time.Time
 	Notes    Notes
 	Outdated bool
+	// It also keeps the id of the alert's incident, and the finding that the last evaluation gave it afresh.
+	Incident string
+	Finding  *api.Finding
 
-	matched      bool
-	missingSince time.Time
+	matched bool
 }
 
 // Notes is an alert's explanation, in short.
@@ -48,6 +58,9 @@ type Notes struct{ Cause, Verdict, Action, Culprit string }
 
 // Firing reports whether the alert has outlasted its rule's `for`.
 func (a *Alert) Firing() bool { return !a.FiredAt.IsZero() }
+
+// Served is how much of its wait the alert has behind it.
+func (a *Alert) Served(now time.Time) time.Duration { return now.Sub(a.ActiveAt) - a.Away }
 
 // Timing holds a rule's `for` and `keep_firing_for`.
 type Timing struct{ For, KeepFiringFor time.Duration }
@@ -71,11 +84,11 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 		if a.matched {
 			continue
 		}
-		a.Match, a.matched, a.missingSince = m, true, time.Time{}
+		a.Match, a.matched, a.MissingSince = m, true, time.Time{}
 		if m.Basis == Seen {
-			a.SeenAt = now
+			a.SeenAt, a.Restored = now, false
 		}
-		if !a.Firing() && now.Sub(a.ActiveAt) >= timing.For {
+		if !a.Firing() && !a.Restored && a.Served(now) >= timing.For {
 			a.FiredAt = now
 		}
 	}
@@ -84,12 +97,12 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 			a.matched = false
 			continue
 		}
-		if a.missingSince.IsZero() {
-			a.missingSince, a.Basis = now, Paused
+		if a.MissingSince.IsZero() {
+			a.MissingSince, a.Basis = now, Paused
 		}
 		if !a.Firing() {
 			delete(s.alerts, key)
-		} else if now.Sub(a.missingSince) >= timing.KeepFiringFor {
+		} else if now.Sub(a.MissingSince) >= timing.KeepFiringFor {
 			delete(s.alerts, key)
 			resolved = append(resolved, a)
 		}

@@ -41,10 +41,14 @@ type Definition struct {
 	// Threshold is the value past which the rule fires. Unit says what it measures, and begins with "seconds" for a time.
 	Threshold float64
 	Unit      string
+	// LowIsBad marks a rule that fires below its threshold.
+	LowIsBad bool
 
 	Window, For, KeepFiringFor time.Duration
 	// Rate marks a window that only smooths a rate, which diagnose shortens to its sample. One that counts events stays whole.
 	Rate bool
+	// Tallied marks a window over what only epochwatch counts, and so misses while it is away. After a restart the rule's alerts hold until that has filled again.
+	Tallied bool
 
 	// By lists the labels of the rule's alerts, besides the cluster's.
 	By []string

@@ -84,7 +84,7 @@ func (e *Evidence) Increase(selector string, window time.Duration) opt.Value[flo
 // IfStopped rewords a finding whose counters have all stood still for a minute, although a window still holds their rise.
 func (e *Evidence) IfStopped(f api.Finding, selectors ...string) api.Finding {
 	lately := max(time.Minute, e.PollGap()*5/2)
-	if e.Watched() < lately || slices.ContainsFunc(selectors, func(s string) bool { return e.Increase(s, lately).V > 0 }) {
+	if e.running() < lately || slices.ContainsFunc(selectors, func(s string) bool { return e.Increase(s, lately).V > 0 }) {
 		return f
 	}
 	return Stopped(f, "None in the last "+words.Span(lately)+".")
@@ -153,15 +153,18 @@ func (e *Evidence) Affected(f Fault, by []string) (a api.Affected) {
 	return a
 }
 
-// Watched is how long the cluster has been watched.
+// Watched is how long the cluster has been watched, with any restart that was bridged.
 func (e *Evidence) Watched() time.Duration { return e.Time.Sub(e.Since) }
 
+// running is how long this process has watched it.
+func (e *Evidence) running() time.Duration { return min(e.Watched(), e.Time.Sub(e.Resumed)) }
+
 // PollGap is the mean time between two polls.
-func (e *Evidence) PollGap() time.Duration { return e.Watched() / time.Duration(max(e.Polls-1, 1)) }
+func (e *Evidence) PollGap() time.Duration { return e.running() / time.Duration(max(e.Polls-1, 1)) }
 
 // FromStart reports whether something was there as soon as two polls could show it, so that its true age is unknown.
 func (e *Evidence) FromStart(since time.Time) bool {
-	return e.Polls <= 2 || since.Sub(e.Since) <= e.PollGap()*3/2
+	return e.Polls <= 2 && e.Resumed.IsZero() || since.Sub(e.Since) <= e.PollGap()*3/2
 }
 
 // Ago spells the time since t.

@@ -28,9 +28,10 @@ type Broker struct {
 
 // Round is one poll. Its methods are safe for concurrent use.
 type Round struct {
-	Config config.Cluster
-	Dialer *kafka.Dialer
-	Stdin  *brokerlog.Pipe
+	Config   config.Cluster
+	Dialer   *kafka.Dialer
+	Stdin    *brokerlog.Pipe
+	Readings *Readings
 
 	Start time.Time
 	// Now is the injected clock. Network deadlines use the real one.

@@ -2,9 +2,11 @@ package poll
 
 import (
 	"context"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -23,6 +25,11 @@ type Subject struct {
 	FollowUp Step
 	// Compare runs last, when the MBeans are in too. It asks nothing.
 	Compare func(*Round, *snapshot.Cluster)
+	// Save fills in what the subject remembers, in those parts that the state has. It always has Latest.
+	// The store writes them later, so they must share nothing that a poll changes.
+	Save func(*saved.Cluster)
+	// Restore takes a whole state back, before the first poll.
+	Restore func(s *saved.Cluster, now time.Time)
 	Close   func()
 }
 

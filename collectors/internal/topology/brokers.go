@@ -91,6 +91,7 @@ func (t *Tracker) discover(ctx context.Context, now time.Time) []*node {
 		}
 		greetAll(ctx, added)
 	}
+	greetAll(ctx, t.recallBrokers(answering(t.sortedNodes()), now))
 	up := byVotes(answering(t.sortedNodes()))
 	if len(up) == 0 {
 		return seeds

@@ -21,6 +21,9 @@ type topicHistory struct {
 	epochs       []int32
 	epochChanges int64
 	recreations  int64
+	recreatedAt  time.Time
+	// partitions is 0 until the topic has been seen under this id.
+	partitions int
 }
 
 type topicHistories map[string]*topicHistory
@@ -36,18 +39,19 @@ func (all topicHistories) follow(round *poll.Round, topics []snapshot.Topic, cou
 		}
 		l.lastSeen = round.Start
 		l.followID(round, topic)
+		l.followPartitions(round, topic)
 		if !count {
 			continue
 		}
 		l.followEpochs(round, topic)
-		topic.EpochChanges = opt.Of(l.epochChanges)
+		topic.EpochChanges, topic.RecreatedAt = opt.Of(l.epochChanges), l.recreatedAt
 		topic.Recreations = opt.Value[int64]{V: l.recreations, Known: topic.ID != snapshot.TopicID{}}
 	}
 	for name, l := range all {
 		if gone := round.Start.Sub(l.lastSeen); gone > rememberDeletedFor {
 			delete(all, name)
 		} else if gone > 0 {
-			l.epochs = nil
+			l.epochs, l.partitions = nil, 0
 		}
 	}
 }
@@ -59,13 +63,25 @@ func (l *topicHistory) followID(round *poll.Round, topic *snapshot.Topic) {
 	}
 	// A first id comes with an upgrade, and the former one from a broker that has not heard of the re-creation yet.
 	if l.id != none && topic.ID != l.formerID {
-		l.recreations++
+		l.recreations, l.recreatedAt = l.recreations+1, round.Start
 		round.Event(snapshot.Event{
 			Kind: snapshot.TopicRecreated, Topic: topic.Name, OldTopicID: l.id, NewTopicID: topic.ID,
 			Evidence: fmt.Sprintf("The id of topic %s changed from %s to %s.", topic.Name, l.id, topic.ID),
 		})
 	}
-	l.formerID, l.id, l.epochs = l.id, topic.ID, nil
+	l.formerID, l.id, l.epochs, l.partitions = l.id, topic.ID, nil, 0
+}
+
+// followPartitions goes by the highest count, as a broker that has not heard of the new partitions yet gives the old.
+func (l *topicHistory) followPartitions(round *poll.Round, topic *snapshot.Topic) {
+	count := len(topic.Partitions)
+	if l.partitions > 0 && count > l.partitions {
+		round.Event(snapshot.Event{
+			Kind: snapshot.PartitionsAdded, Topic: topic.Name, Count: int64(count - l.partitions),
+			Evidence: fmt.Sprintf("Topic %s went from %d to %d partitions.", topic.Name, l.partitions, count),
+		})
+	}
+	l.partitions = max(l.partitions, count)
 }
 
 func (l *topicHistory) followEpochs(round *poll.Round, topic *snapshot.Topic) {

@@ -27,8 +27,7 @@ type Tracker struct {
 	// unlisted holds the brokers without a known address.
 	unlisted  map[int32]bool
 	clusterID string
-	// redirected is true from a change of the bootstrap servers until they have answered.
-	redirected bool
+	former    formerBrokers
 	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
 	believed []snapshot.Topic
 	rotation int
@@ -36,14 +35,6 @@ type Tracker struct {
 	clusterPartitions int
 	topics            topicHistories
 	controllerIDs     controllerIDs
-}
-
-// Result is what the poller needs beyond the snapshot and the round.
-type Result struct {
-	// Versions holds what each known broker spoke when it last answered.
-	Versions map[int32]kafka.Versions
-	// OtherCluster is true in the poll which finds that new bootstrap servers lead to another cluster.
-	OtherCluster bool
 }
 
 // New returns a tracker that has not dialled yet.
@@ -57,7 +48,7 @@ func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
 func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
 	t.Close()
 	if !slices.Equal(t.servers, cfg.Servers) {
-		t.redirected = true
+		t.clusterID = ""
 		clear(t.nodes)
 	}
 	t.dialer, t.servers, t.filter, t.compareEpochs = dialer, cfg.Servers, cfg.Topics, cfg.Collectors[config.Epochs]
@@ -74,9 +65,9 @@ func (t *Tracker) Close() {
 	}
 }
 
-// Poll fills in the snapshot's brokers and topics, and the round's brokers.
-func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Cluster) Result {
-	result := Result{Versions: map[int32]kafka.Versions{}}
+// Poll fills in the snapshot's brokers and topics, and the round's brokers. It returns what each known broker spoke when it last answered.
+func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Cluster) map[int32]kafka.Versions {
+	versions := map[int32]kafka.Versions{}
 	up := t.discover(ctx, report.Start)
 	c.Up = len(up) > 0
 
@@ -95,7 +86,7 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	best := t.believe(report, views)
 	if best != nil {
 		source, report.Trusted = best.node, true
-		result.OtherCluster = t.identify(source.greeting.ClusterID)
+		t.clusterID = *cmp.Or(source.greeting.ClusterID, &t.clusterID)
 		c.Topics, t.believed = best.topics, best.topics
 		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
 		report.OffsetsLeaders = t.addresses(best.offsetsLeaders)
@@ -105,7 +96,7 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 
 	for _, n := range t.sortedNodes() {
 		c.Brokers = append(c.Brokers, t.describe(n, report.Trusted))
-		result.Versions[n.ID] = n.Versions
+		versions[n.ID] = n.Versions
 		if n == source {
 			report.Brokers = slices.Insert(report.Brokers, 0, &n.Broker)
 		} else if n.greeting != nil {
@@ -116,19 +107,7 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 		c.Brokers = append(c.Brokers, snapshot.Broker{ID: id, Problem: unlistedProblem})
 	}
 	slices.SortFunc(c.Brokers, func(a, b snapshot.Broker) int { return cmp.Compare(a.ID, b.ID) })
-	return result
-}
-
-// identify notes the cluster's id, and forgets the topics if new settings have led elsewhere.
-// A cluster that was rebuilt at the same address keeps them: its topics have really been created again.
-func (t *Tracker) identify(id *string) (other bool) {
-	if id != nil {
-		other, t.clusterID = t.redirected && t.clusterID != "" && t.clusterID != *id, *id
-	}
-	if t.redirected = false; other {
-		t.topics = topicHistories{}
-	}
-	return other
+	return versions
 }
 
 func (t *Tracker) describe(n *node, trusted bool) snapshot.Broker {

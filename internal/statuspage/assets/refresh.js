@@ -73,6 +73,7 @@ async function refresh() {
 }
 
 document.addEventListener("input", ({ target }) => {
+  if (target.name !== "q") return;
   const address = new URL(location.href);
   address.searchParams.set("q", target.value);
   address.searchParams.delete("groups");

@@ -74,7 +74,7 @@ func (d *demo) startEpochwatch(c *lab.Cluster, logPath string) (process *lab.Pro
 	}
 	// The long timeout is for the first polls, while every JVM on the machine is still warming up.
 	flags := append(epochwatchFlags(c), "--web.listen-address="+d.addr,
-		"--poll.interval=2s", "--poll.timeout=5s", "--collector.offsets-topic")
+		"--poll.interval=2s", "--poll.timeout=5s", "--collector.offsets-topic", "--storage.path="+filepath.Join(c.Dir, "epochwatch"))
 	return lab.StartProcess(exec.Command(d.binary, flags...), logPath)
 }
 
