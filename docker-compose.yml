@@ -75,6 +75,8 @@ services:
     read_only: true
     cap_drop: [ALL]
     ports: ["127.0.0.1:9308:9308"]
+    volumes:
+      - epochwatch:/var/lib/epochwatch
     # Prometheus evaluates the alerts here, so there is no --alertmanager.url.
     command:
       - --kafka.server=kafka:19092
@@ -82,6 +84,7 @@ services:
       - --consumer.metrics=jmx://consumer:9999
       - --collector.offsets-topic
       - --collector.session-probe
+      - --storage.path=/var/lib/epochwatch
     depends_on:
       kafka: {condition: service_healthy}
     healthcheck:
@@ -123,3 +126,6 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, wget, -qO/dev/null, "http://127.0.0.1:3000/api/health"]
+
+volumes:
+  epochwatch:

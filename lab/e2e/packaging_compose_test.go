@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,7 +24,7 @@ func TestPackagingCompose(t *testing.T) {
 			Image       string
 			Command     []string
 			Healthcheck struct{ Test []string }
-			Volumes     []struct{ Source string }
+			Volumes     []struct{ Type, Source, Target string }
 			Ports       []struct {
 				HostIP string `json:"host_ip"`
 			}
@@ -42,7 +44,7 @@ func TestPackagingCompose(t *testing.T) {
 			}
 		}
 		for _, volume := range service.Volumes {
-			if _, err := os.Stat(volume.Source); err != nil {
+			if _, err := os.Stat(volume.Source); err != nil && volume.Type == "bind" {
 				t.Errorf("%s mounts something missing: %v", name, err)
 			}
 		}
@@ -51,10 +53,15 @@ func TestPackagingCompose(t *testing.T) {
 	if r := runCommand(t, "", append(flags, "--config.check")...); r.code != 0 || len(flags) == 0 {
 		t.Errorf("epochwatch refuses %q: %+v", flags, r)
 	}
+	state := project.Services["epochwatch"].Volumes[0]
+	if state.Type != "volume" || state.Source == "" || !slices.Contains(flags, "--storage.path="+state.Target) {
+		t.Errorf("the store is not on a named volume: %+v", state)
+	}
 	mustPackagingTool(t, programPath(t, "promtool"), "check", "config", "../../deploy/prometheus/prometheus.yml")
 
 	dockerfile := string(try(os.ReadFile("../../Dockerfile"))(t))
 	if last := dockerfile[strings.LastIndex(dockerfile, "\nFROM "):]; !regexp.MustCompile(`\nUSER [1-9]\d*\b`).MatchString(last) {
 		t.Error("the image does not run as a numeric user other than root")
 	}
+	expectPhrases(t, dockerfile, "--chown=65534:65534 /state "+state.Target, "VOLUME "+state.Target, "XDG_STATE_HOME="+path.Dir(state.Target))
 }

@@ -27,6 +27,13 @@ type helmObject struct {
 		Replicas int
 		JobLabel string `yaml:"jobLabel"`
 		Groups   []ruleGroup
+		Claims   []struct {
+			Metadata struct{ Name string }
+			Spec     struct {
+				Class     string `yaml:"storageClassName"`
+				Resources struct{ Requests map[string]string }
+			}
+		} `yaml:"volumeClaimTemplates"`
 		Template struct {
 			Metadata helmMetadata
 			Spec     struct {
@@ -81,11 +88,13 @@ func expectPodStarts(t *testing.T, objects map[string][]helmObject, secrets map[
 	t.Helper()
 	root := t.TempDir()
 	relocate := strings.NewReplacer("/etc/epochwatch/", root+"/etc/epochwatch/").Replace
-	pod := objects["Deployment"][0].Spec.Template.Spec
+	pod := append(objects["Deployment"], objects["StatefulSet"]...)[0].Spec.Template.Spec
 	volumes := map[string]map[string]string{}
 	for _, volume := range pod.Volumes {
 		if volume.Secret.Name != "" {
 			volumes[volume.Name] = secrets[volume.Secret.Name]
+		}
+		if volume.Name != "config" {
 			continue
 		}
 		for _, configMap := range objects["ConfigMap"] {
@@ -120,6 +129,23 @@ func TestPackagingHelmDefaults(t *testing.T) {
 	want := []string{"--kafka.server=a:9092,b:9092", "--kafka.cluster=prod", "--broker.metrics=jmx://{host}:9999"}
 	if got := objects["Deployment"][0].Spec.Template.Spec.Containers[0].Args; !slices.Equal(got, want) {
 		t.Errorf("got arguments %q, want %q", got, want)
+	}
+	expectPodStarts(t, objects, nil)
+}
+
+func TestPackagingHelmPersistence(t *testing.T) {
+	if pod := helmTemplate(t)["Deployment"][0].Spec.Template.Spec; len(pod.Volumes) != 1 || pod.Containers[0].Mounts[0].Name != pod.Volumes[0].Name {
+		t.Errorf("without persistence the store has nowhere to write: %+v", pod)
+	}
+	objects := helmTemplate(t, "--set=replicas=2,persistence.enabled=true,persistence.size=2Gi,persistence.storageClass=fast")
+	if len(objects["StatefulSet"]) != 1 || len(objects["Deployment"]) != 0 {
+		t.Fatalf("got %v, want a StatefulSet", objects)
+	}
+	set := objects["StatefulSet"][0].Spec
+	claim, container := set.Claims[0], set.Template.Spec.Containers[0]
+	if mount := container.Mounts[0]; claim.Metadata.Name != mount.Name || !slices.Contains(container.Args, "--storage.path="+mount.Path) || len(set.Template.Spec.Volumes) != 0 ||
+		claim.Spec.Class != "fast" || claim.Spec.Resources.Requests["storage"] != "2Gi" {
+		t.Errorf("the store is not on each replica's own volume: %+v", set)
 	}
 	expectPodStarts(t, objects, nil)
 }

@@ -24,6 +24,12 @@ config: {}
 
 extraArgs: []
 
+# A volume for each replica's incidents and alert state, which makes the workload a StatefulSet. Without it they last as long as the pod.
+persistence:
+  enabled: false
+  size: 1Gi
+  storageClass: ""  # default: the cluster's
+
 # Secrets that already exist, each mounted at /etc/epochwatch/secrets/NAME. A rotation needs no restart.
 existingSecrets: []
 env: []

@@ -67,5 +67,8 @@ metadata:
   {{- fail "kafka.* would be ignored, as config.clusters is set: put name and broker_metrics on each cluster there" }}
 {{- end }}
 {{- range .Values.alertmanagers }}{{ $args = append $args (print "--alertmanager.url=" .) }}{{ end }}
+{{- if and (.Values.persistence).enabled (not (contains "--storage.path" (join " " .Values.extraArgs))) }}
+  {{- $args = append $args "--storage.path=/var/lib/epochwatch" }}
+{{- end }}
 {{- concat $args .Values.extraArgs | toYaml }}
 {{- end }}

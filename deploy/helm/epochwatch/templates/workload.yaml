@@ -1,9 +1,25 @@
 {{- $config := include "epochwatch.config" . -}}
+{{- $persistent := (.Values.persistence).enabled -}}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ if $persistent }}StatefulSet{{ else }}Deployment{{ end }}
 {{ include "epochwatch.metadata" (dict "root" .) }}
 spec:
   replicas: {{ .Values.replicas }}
+  {{- if $persistent }}
+  serviceName: {{ include "epochwatch.name" . }}
+  podManagementPolicy: Parallel
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests:
+            storage: {{ .Values.persistence.size | default "1Gi" | quote }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "epochwatch.selector" . | nindent 6 }}
@@ -49,8 +65,9 @@ spec:
           {{- dict $field . | toYaml | nindent 10 }}
           {{- end }}
           {{- end }}
-          {{- if or $config .Values.existingSecrets }}
           volumeMounts:
+            - name: state
+              mountPath: /var/lib/epochwatch
             {{- if $config }}
             - name: config
               mountPath: /etc/epochwatch/config
@@ -62,7 +79,12 @@ spec:
               mountPath: /etc/epochwatch/secrets/{{ $name }}
               readOnly: true
             {{- end }}
+      {{- if or $config .Values.existingSecrets (not $persistent) }}
       volumes:
+        {{- if not $persistent }}
+        - name: state
+          emptyDir: {}
+        {{- end }}
         {{- if $config }}
         - name: config
           configMap:
