@@ -34,6 +34,7 @@ const (
 	small  = "1x"
 	moving = "moving"
 	large  = "10x"
+	stored = "store"
 	kafka  = "kafka"
 	jmx    = "jmx"
 
@@ -43,7 +44,7 @@ const (
 )
 
 // Scenarios names what can be run, in order.
-func Scenarios() []string { return []string{small, moving, large, kafka, jmx} }
+func Scenarios() []string { return []string{small, moving, large, stored, kafka, jmx} }
 
 type run struct {
 	Config
@@ -105,6 +106,9 @@ func (r *run) scenario(ctx context.Context, name string) error {
 	if name == large {
 		interval = 3 * time.Second
 	}
+	if name == stored {
+		return r.compareStore(ctx, c, cmp.Or(r.Interval, interval))
+	}
 	failures := []error{r.measureEpochwatch(ctx, name, c, cmp.Or(r.Interval, interval))}
 	if r.KMinion != "" {
 		// KMinion keeps each scrape's replies for 120 s: at one scrape every 15 s, those of eight.
@@ -121,7 +125,7 @@ func (r *run) startCluster(ctx context.Context, name string) (*cluster, error) {
 	switch name {
 	case small:
 		return startFake(shape{topics: 1000, groups: 1000})
-	case moving:
+	case moving, stored:
 		return startFake(shape{topics: 1000, groups: 1000, live: true})
 	case large:
 		return startFake(shape{topics: 10_000, groups: 10_000})
@@ -129,10 +133,15 @@ func (r *run) startCluster(ctx context.Context, name string) (*cluster, error) {
 	return startKafka(ctx, shape{topics: 200, groups: 500}, r.Progress)
 }
 
+// epochwatch gives each scenario a store of its own.
+func (r *run) epochwatch(scenario string, interval time.Duration) exporter {
+	return epochwatch(r.Epochwatch, interval, filepath.Join(r.dir, scenario), r.Args)
+}
+
 // measureEpochwatch scrapes once per poll. At 1x it goes on to five scrapers and to a distant cluster.
 func (r *run) measureEpochwatch(ctx context.Context, scenario string, c *cluster, interval time.Duration) error {
 	r.say("%s: epochwatch, %d + %d polls of %s", scenario, r.WarmUp, r.Polls, interval)
-	p, err := start(ctx, epochwatch(r.Epochwatch, interval, r.Args), c, r.dir)
+	p, err := start(ctx, r.epochwatch(scenario, interval), c, r.dir)
 	if err != nil {
 		return err
 	}

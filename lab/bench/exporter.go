@@ -33,7 +33,7 @@ type lagFamily struct {
 	commitsPerSeries int
 }
 
-func epochwatch(binary string, interval time.Duration, extra []string) exporter {
+func epochwatch(binary string, interval time.Duration, storage string, extra []string) exporter {
 	lag := lagFamily{"kafka_consumergroup_lag", 1}
 	if slices.Contains(extra, "--no-metrics.partitions") {
 		lag = lagFamily{"kafka_consumergroup_lag_sum", partitionsPerTopic}
@@ -41,7 +41,7 @@ func epochwatch(binary string, interval time.Duration, extra []string) exporter 
 	return exporter{epochwatchName, binary, lag, func(brokers []string, listen string) (args, env []string) {
 		return append([]string{
 			"--kafka.server=" + strings.Join(brokers, ","), "--web.listen-address=" + listen,
-			"--poll.interval=" + interval.String(), "--poll.timeout=1m",
+			"--poll.interval=" + interval.String(), "--poll.timeout=1m", "--storage.path=" + storage,
 		}, extra...), nil
 	}}
 }

@@ -20,7 +20,9 @@ type cost struct {
 	peakRSS         int64 // bytes, over the process's life
 	requests, bytes float64
 	poll, scrape    time.Duration
-	series          int
+	// start is the time until the first poll is served.
+	start  time.Duration
+	series int
 	// unscraped counts the polls that slipped by on a busy machine. Their CPU time is charged all the same.
 	unscraped int
 }

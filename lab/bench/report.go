@@ -52,6 +52,7 @@ func (rs results) targets() []target {
 		brokerCPU = func(c cost) float64 { return c.brokerCPU.Seconds() }
 		rss       = func(c cost) float64 { return float64(c.peakRSS) }
 		requests  = func(c cost) float64 { return math.Round(c.requests) }
+		start     = func(c cost) float64 { return c.start.Seconds() }
 		poll      = func(c cost) float64 { return c.poll.Seconds() }
 
 		own = func(scenario string, figure func(cost) float64) float64 {
@@ -81,6 +82,8 @@ func (rs results) targets() []target {
 		{"Five scrapers: extra requests", own(fiveScrapers, requests) - own(small, requests), 0, as("%.0f")},
 		{"Five scrapers: extra peak RSS", 100 * (own(fiveScrapers, rss)/own(small, rss) - 1), 25, as("%.0f%%")},
 		{"20 ms away: extra poll time", own(distant, poll) - own(small, poll), 0.5, as("%.2f s")},
+		{"The store: extra CPU", 100 * (share(stored, withoutStoreName, cpu) - 1), 10, as("%.0f%%")},
+		{"The store: extra time to start", own(stored, start) - rs.of(stored, withoutStoreName, start), 1, as("%.2f s")},
 		{"Broker CPU of a JMX poll against the agent", share(jmx, agentName, brokerCPU), 1. / 10, fraction},
 	}
 }
@@ -102,7 +105,7 @@ func (rs results) String() string {
 		} else if t.measured > t.limit {
 			verdict = "**missed**"
 		}
-		lines = append(lines, row(t.measure, strings.Replace(t.spell(t.limit), ".0", "", 1), measured, verdict))
+		lines = append(lines, row(t.measure, strings.NewReplacer(".00", "", ".0", "").Replace(t.spell(t.limit)), measured, verdict))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }

@@ -22,7 +22,7 @@ func main() {
 	app.Flag("warm-up", "Polls that fill epochwatch's histories before it is measured.").Default("60").IntVar(&config.WarmUp)
 	app.Flag("polls", "Polls that are measured.").Default("20").IntVar(&config.Polls)
 	app.Flag("interval", "epochwatch's poll interval. By default 1s, and 3s at 10x.").DurationVar(&config.Interval)
-	app.Arg("scenario", "Any of 1x, moving, 10x, kafka and jmx. By default all.").EnumsVar(&config.Scenarios, bench.Scenarios()...)
+	app.Arg("scenario", "Any of 1x, moving, 10x, store, kafka and jmx. By default all.").EnumsVar(&config.Scenarios, bench.Scenarios()...)
 	kingpin.MustParse(app.Parse(os.Args[1:]))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
