@@ -12,9 +12,9 @@ import (
 	"github.com/epochwatch/epochwatch/internal/store"
 )
 
-// Counters, watermarks and what has just happened are stored at every poll. The clocks, and the bulky histories, wait for so many polls.
+// Counters, watermarks and what has just happened are stored at every poll. New stall clocks, and the bulky rest, wait for so many polls.
 // An alert that begins is stored with the clocks and series that it rests on.
-const clocksEvery, historiesEvery = 4, 20
+const clocksEvery, allEvery = 4, 20
 
 // keeper is what a cluster's loop knows about its stored state. A reload hands it on.
 type keeper struct {
@@ -95,31 +95,40 @@ func (w *watch) save(poll *state, all bool) {
 	}
 	k.publish(!status.Keeps)
 	k.head = saved.Head{Identity: k.head.Identity, Servers: w.cfg.Servers, Time: c.Time, Since: c.Since, Lapse: poll.Lapse}
-	s, urgency := &saved.Cluster{Head: new(k.head), Latest: &saved.Latest{}}, incident.Now
-	histories, newEvents := all || k.saves%historiesEvery == 0, len(c.EventsAfter(c.Time.Add(-1))) > 0
-	if histories || poll.Began || k.saves%clocksEvery == 0 {
-		s.Progress, urgency = &saved.Progress{}, incident.Soon
-	}
-	if histories || poll.Began {
-		s.Series = w.history.Save()
-	}
-	if histories {
-		s.Growth, s.Events, k.eventsAt, urgency = &saved.Growth{}, &saved.Events{List: c.Events}, c.Time, incident.Later
-	}
-	if histories || newEvents {
-		s.NewEvents = &saved.Events{List: c.EventsAfter(k.eventsAt)}
-	}
-	if histories || k.saves == 1 || slices.ContainsFunc(c.EventsAfter(c.Time.Add(-1)), func(e snapshot.Event) bool { return !e.Earliest.IsZero() }) {
-		s.Settings = &saved.Settings{}
-	}
-	if histories || poll.Mark != k.alertsAt {
-		s.Alerts, k.alertsAt = w.evaluator.Save(), poll.Mark
-	}
+	s, urgency := w.partsDue(poll, all)
 	w.poller.Save(s)
 	s.Incidents = k.journal.Changes(urgency)
 	book := k.latest.Load()
 	k.store.Save(store.Write{Cluster: s, Session: k.session, Replaces: k.replaces, Done: func() { k.stored.Store(book) }})
 	k.saves, k.replaces = k.saves+1, nil
+}
+
+// partsDue returns the parts to store, for the poller to fill in, and how urgent a change to an incident must be to go with them.
+func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgency) {
+	k, c := w.keeper, poll.Snapshot
+	s, urgency := &saved.Cluster{Head: new(k.head), Latest: &saved.Latest{}}, incident.Now
+	all = all || k.saves%allEvery == 0
+	newEvents := c.EventsAfter(c.Time.Add(-1))
+	if all || poll.Began || k.saves%clocksEvery == 0 {
+		s.Standing, urgency = &saved.Progress{}, incident.Soon
+	}
+	if all || poll.Began {
+		s.Progress, s.Series = &saved.Progress{}, w.history.Save()
+	}
+	if all {
+		s.Growth, s.Events, k.eventsAt, urgency = &saved.Growth{}, &saved.Events{List: c.Events}, c.Time, incident.Later
+	}
+	if all || len(newEvents) > 0 {
+		s.NewEvents = &saved.Events{List: c.EventsAfter(k.eventsAt)}
+	}
+	// A change that has been told must not be found again.
+	if all || slices.ContainsFunc(newEvents, func(e snapshot.Event) bool { return !e.Earliest.IsZero() }) {
+		s.Settings = &saved.Settings{}
+	}
+	if all || poll.Mark != k.alertsAt {
+		s.Alerts, k.alertsAt = w.evaluator.Save(), poll.Mark
+	}
+	return s, urgency
 }
 
 // attach begins to use a store that has been opened since the last poll. Its incidents are merged; the rest is overtaken.

@@ -23,6 +23,8 @@ type groupHistory struct {
 	// measured is the number of the poll that last read the commits, and measuredAt its time.
 	measured   int
 	measuredAt int64
+	// savedAt is measuredAt when the store last took every group.
+	savedAt int64
 	// away is the time without polls before a restart, until the next measure.
 	away int64
 

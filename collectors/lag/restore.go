@@ -10,9 +10,10 @@ import (
 
 func (t *Tracker) restore(s *saved.Cluster, now time.Time) {
 	t.measured++ // so that no stored commit passes for one of the last poll
-	for i := range s.Progress.Groups {
-		g := &s.Progress.Groups[i]
-		t.groups[g.ID] = restoreGroup(g, now.UnixMilli())
+	for _, g := range slices.Concat(s.Progress.Groups, s.Standing.Groups) {
+		if h := t.groups[g.ID]; h == nil || h.measuredAt < g.MeasuredAt {
+			t.groups[g.ID] = restoreGroup(&g, now.UnixMilli())
+		}
 	}
 	for _, topic := range s.Growth.Topics {
 		log := &topicLog{name: topic.Name, id: topic.ID, partitions: make([]partitionLog, len(topic.Partitions))}

@@ -9,10 +9,11 @@ import (
 
 // save shares the commits and owners with the store, as no poll changes those of an earlier one.
 func (t *Tracker) save(s *saved.Cluster) {
-	if s.Progress != nil {
-		s.Progress.Groups = make([]saved.Group, 0, len(t.groups))
-		for id, h := range t.groups {
-			s.Progress.Groups = append(s.Progress.Groups, h.save(id))
+	for id, h := range t.groups {
+		if s.Progress != nil {
+			s.Progress.Groups, h.savedAt = append(s.Progress.Groups, h.save(id)), h.measuredAt
+		} else if s.Standing != nil && slices.ContainsFunc(h.topics, func(th *topicHistory) bool { return th.standsSince(h.savedAt) }) {
+			s.Standing.Groups = append(s.Standing.Groups, h.save(id))
 		}
 	}
 	for _, log := range t.logs {
@@ -25,6 +26,11 @@ func (t *Tracker) save(s *saved.Cluster) {
 		}
 		s.Growth.Topics = append(s.Growth.Topics, topic)
 	}
+}
+
+// standsSince reports whether a stall clock has started after the given time.
+func (th *topicHistory) standsSince(at int64) bool {
+	return slices.ContainsFunc(th.commits, func(c snapshot.Commit) bool { return c.Progress != snapshot.Moving && c.StuckSince > at })
 }
 
 func (h *groupHistory) save(id string) saved.Group {

@@ -19,10 +19,11 @@ type Cluster struct {
 	Head     *Head
 	Latest   *Latest
 	Alerts   *Alerts
-	Progress *Progress
 	Settings *Settings
 	Growth   *Growth
 	Series   *Series
+	// Progress holds every group at one poll, and Standing those with a commit that has come to stand still since.
+	Progress, Standing *Progress
 	// Events is the whole timeline at one poll, and NewEvents what has come since.
 	Events, NewEvents *Events
 	// Incidents holds them by page. An empty page is deleted.
@@ -32,8 +33,8 @@ type Cluster struct {
 // Whole returns a cluster that has every part, each empty.
 func Whole() *Cluster {
 	return &Cluster{
-		Head: &Head{}, Latest: &Latest{}, Alerts: &Alerts{}, Progress: &Progress{}, Settings: &Settings{}, Growth: &Growth{}, Series: &Series{},
-		Events: &Events{}, NewEvents: &Events{}, Incidents: incident.Pages{},
+		Head: &Head{}, Latest: &Latest{}, Alerts: &Alerts{}, Settings: &Settings{}, Growth: &Growth{}, Series: &Series{},
+		Progress: &Progress{}, Standing: &Progress{}, Events: &Events{}, NewEvents: &Events{}, Incidents: incident.Pages{},
 	}
 }
 

@@ -55,7 +55,7 @@ func (e entry) room() int64 { return int64(e.size/pageSize+1) * pageSize }
 // sooner orders records as they are given up: by part, the oldest incidents first, and the clusters that were watched longest ago.
 func (d *folder) sooner(a, b string) int {
 	rank := func(part string) int {
-		order := []string{seriesPart, growthPart, pagePart, eventsPart, newEventsPart, settingsPart, progressPart, latestPart, alertsPart}
+		order := []string{seriesPart, growthPart, pagePart, eventsPart, newEventsPart, settingsPart, progressPart, standingPart, latestPart, alertsPart}
 		return slices.IndexFunc(order, func(start string) bool { return strings.HasPrefix(part, start) })
 	}
 	prefixA, partA := split(a)

@@ -19,6 +19,7 @@ const (
 	latestPart    = "latest"
 	alertsPart    = "alerts"
 	progressPart  = "progress"
+	standingPart  = "standing"
 	settingsPart  = "settings"
 	growthPart    = "growth"
 	seriesPart    = "series"
@@ -45,6 +46,7 @@ func parts(c *saved.Cluster) map[string]any {
 	addPart(all, latestPart, c.Latest)
 	addPart(all, alertsPart, c.Alerts)
 	addPart(all, progressPart, c.Progress)
+	addPart(all, standingPart, c.Standing)
 	addPart(all, settingsPart, c.Settings)
 	addPart(all, growthPart, c.Growth)
 	addPart(all, seriesPart, c.Series)
@@ -115,6 +117,7 @@ func (w *Write) absorb(earlier *Write) {
 	keep(&w.Latest, earlier.Latest)
 	keep(&w.Alerts, earlier.Alerts)
 	keep(&w.Progress, earlier.Progress)
+	keep(&w.Standing, earlier.Standing)
 	keep(&w.Settings, earlier.Settings)
 	keep(&w.Growth, earlier.Growth)
 	keep(&w.Series, earlier.Series)
