@@ -82,7 +82,7 @@ func logTruncated() rule.Definition {
 	const (
 		// The gauge holds a loss for an hour.
 		measured = `max by ($cluster, topic) ($value > $threshold)`
-		// A restart of epochwatch clears the gauge; the counter's history then holds the alert, with the value 0.
+		// A restart without a store clears the gauge; the counter's history then holds the alert, with the value 0.
 		remembered = `0 * max by ($cluster, topic) (increase(kafka_topic_truncations_total[$window]) > 0)
 			unless on ($cluster, topic) kafka_topic_truncated_offsets`
 		unclean = `max by ($cluster) (round(increase(kafka_unclean_elections_total[$window])) > 0)

@@ -52,7 +52,7 @@ func brokerDown() rule.Definition {
 			Why:    "So is its effect on the others. Offline partitions still page, as a dead broker alone is a ticket.",
 			Ticket: true, Symptoms: "KafkaUnderReplicated|KafkaLeaderEpochChurn|KafkaHeartbeatRateDropped",
 		}, {
-			Why: "Collectors miss the dead broker's share.", Ticket: true, Symptoms: "KafkaMonitoringIncomplete", Only: `collector!=""`,
+			Why: "Collectors miss the dead broker's share.", Ticket: true, Symptoms: "KafkaMonitoringIncomplete", Only: `collector!~"|storage"`,
 		}},
 		Explain: explainBrokerDown,
 	}

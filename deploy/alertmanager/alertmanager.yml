@@ -42,7 +42,7 @@ inhibit_rules:
     equal: [job, kafka_cluster]
   # Collectors miss the dead broker's share.
   - source_matchers: ['alertname="KafkaBrokerDown"']
-    target_matchers: ['alertname=~"KafkaMonitoringIncomplete"', 'collector!=""']
+    target_matchers: ['alertname=~"KafkaMonitoringIncomplete"', 'collector!~"|storage"']
     equal: [job, kafka_cluster]
   # Nobody can read or replicate a partition that has no leader.
   - source_matchers: ['alertname="KafkaPartitionsOffline"', 'severity="critical"']

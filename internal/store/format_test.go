@@ -62,9 +62,9 @@ func TestVersion1OpensWhole(t *testing.T) {
 }
 
 func TestTheNumbersOfStoredEnumsStay(t *testing.T) {
-	got := fmt.Sprint([]snapshot.Progress{snapshot.Moving, snapshot.Waiting, snapshot.HeldByTransaction, snapshot.Frozen, snapshot.Abandoned},
-		[]snapshot.RhythmKind{snapshot.Unseen, snapshot.Unsettled, snapshot.Steady, snapshot.Slow, snapshot.Batch})
-	if got != "[0 1 2 3 4] [0 1 2 3 4]" {
+	got := fmt.Sprint(snapshot.Moving, snapshot.Waiting, snapshot.HeldByTransaction, snapshot.Frozen, snapshot.Abandoned,
+		snapshot.Unseen, snapshot.Unsettled, snapshot.Steady, snapshot.Slow, snapshot.Batch)
+	if got != "0 1 2 3 4 0 1 2 3 4" {
 		t.Errorf("they are %s: add a new value at the end", got)
 	}
 }

@@ -105,7 +105,7 @@ func TestAlertInhibition(t *testing.T) {
 		"neighbour":   {"KafkaConsumerGroupStalled", "KafkaControllerMissing", "KafkaUnderReplicated"},
 		"dead-broker": {
 			"KafkaBrokerDown,broker=2", "-KafkaLeaderEpochMismatch,broker=2", "KafkaFetchSessionErrorSpike,broker=1",
-			"-KafkaUnderReplicated,topic=b", "-KafkaMonitoringIncomplete,collector=lag",
+			"-KafkaUnderReplicated,topic=b", "-KafkaMonitoringIncomplete,collector=lag", "KafkaMonitoringIncomplete,collector=storage",
 			"KafkaPartitionsOffline,topic=a", "-KafkaConsumerGroupStalled,topic=a", "KafkaConsumerLagHigh,topic=b",
 		},
 		"demoted": {"KafkaRebalanceStorm,severity=warning,consumergroup=g", "KafkaConsumerGroupStalled,consumergroup=g"},
