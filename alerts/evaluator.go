@@ -130,7 +130,9 @@ func (e *Evaluator) resolveReplaced(sent map[string]ruleAlert) {
 			if _, same := sent[key]; !same {
 				a.SentAt = time.Time{}
 			}
-			delete(sent, key)
+			if a.Firing() {
+				delete(sent, key)
+			}
 		}
 	}
 	e.notify(slices.Collect(maps.Values(sent)), unsent)

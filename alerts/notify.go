@@ -14,7 +14,7 @@ import (
 const (
 	// missedResends is how many resends Alertmanager may miss before it lets an alert expire.
 	missedResends = 4
-	// resolvedRetention is how long the delivery of a resolution is tried.
+	// resolvedRetention is how long the delivery of a resolution is tried, beyond the hour for which Alertmanager may hold its alert.
 	resolvedRetention = 15 * time.Minute
 )
 
@@ -54,7 +54,7 @@ func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) b
 	var news []*delivery.Alert
 	for _, a := range resolved {
 		if a.rule.Sent() {
-			message := a.message(e.now, resolvedRetention)
+			message := a.message(e.now, resolvedRetention+saved.ResumeWithin)
 			news, e.resolving = append(news, message), append(e.resolving, resolution{a, message})
 		}
 	}
@@ -62,7 +62,7 @@ func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) b
 		for a := range rule.alerts.All() {
 			if rule.Sent() && wanted(a) {
 				a.SentAt, a.Outdated = e.now, false
-				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(e.lifetime(resend, rule.hasIncidents())), e.lifetime(resend, false)))
+				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(e.lifetime(resend, rule.hasIncidents() && !rule.MutesAll())), e.lifetime(resend, false)))
 			}
 		}
 	}

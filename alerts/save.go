@@ -45,13 +45,12 @@ func (r *runningRule) save(alerts ...*lifecycle.Alert) saved.Rule {
 	return s
 }
 
-// Restore goes on from a stored state as from a reload: what no rule covers any more is resolved. It must come before the first poll.
+// Restore goes on from the stored alerts as from a reload: what no rule covers any more is resolved.
 // It returns the incidents that go on.
 func (e *Evaluator) Restore(s *saved.Cluster) map[string]bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.now, e.lapse = time.Now(), s.Head.Lapse
-	e.history.Restore(s.Series)
 	away := max(0, e.now.Sub(s.Head.Time))
 	former, goOn := restoreRules(s.Alerts.Active, away), map[string]bool{}
 	for _, r := range e.rules {
@@ -86,7 +85,7 @@ func restoreRules(stored []saved.Rule, away time.Duration) (rules []*runningRule
 	return rules
 }
 
-// Forget resolves every alert and drops the history, for servers that have turned out to be another cluster.
+// Forget resolves every alert, for servers that have turned out to be another cluster.
 func (e *Evaluator) Forget() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -96,7 +95,6 @@ func (e *Evaluator) Forget() {
 			r.alerts, r.explained = lifecycle.Set{}, nil
 		}
 	}
-	e.history.Restore(&saved.Series{})
 	e.resolveReplaced(sent)
 }
 

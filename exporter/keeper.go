@@ -21,9 +21,11 @@ type keeper struct {
 	// store is nil while it is switched off.
 	store   *store.Store
 	journal *incident.Journal
-	// head is the last that was saved or recalled. confirmed is false until these servers have given their cluster id.
+	// head is the last that was saved or recalled. confirmed is false until a broker has given the cluster id.
 	head      saved.Head
 	confirmed bool
+	// inherited is true once the alerts of the last run have been taken over, or there were none.
+	inherited bool
 	replaces  *saved.Identity
 	// session is the store's in which the journal was merged, and saves counts the writes since.
 	session, saves int
@@ -89,7 +91,7 @@ func (w *watch) noteStorage(c *snapshot.Cluster) {
 // save hands the store the parts that are due after a poll, or all of them. It waits for no write.
 func (w *watch) save(poll *state, all bool) {
 	k, c, status := w.keeper, poll.Snapshot, w.keeper.status()
-	if status.Session == 0 || status.Session != k.session && !k.attach(status.Session) {
+	if status.Session == 0 || status.Session != k.session && !w.attach(status.Session) {
 		k.publish(true)
 		return
 	}
@@ -112,7 +114,8 @@ func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgenc
 	if all || poll.Began || k.saves%clocksEvery == 0 {
 		s.Standing, urgency = &saved.Progress{}, incident.Soon
 	}
-	if all || poll.Began {
+	// What has been told must not be found again.
+	if all || poll.Began || slices.ContainsFunc(newEvents, func(e snapshot.Event) bool { return e.Kind == snapshot.Rewind }) {
 		s.Progress, s.Series = &saved.Progress{}, w.history.Save()
 	}
 	if all {
@@ -121,7 +124,6 @@ func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgenc
 	if all || len(newEvents) > 0 {
 		s.NewEvents = &saved.Events{List: c.EventsAfter(k.eventsAt)}
 	}
-	// A change that has been told must not be found again.
 	if all || slices.ContainsFunc(newEvents, func(e snapshot.Event) bool { return !e.Earliest.IsZero() }) {
 		s.Settings = &saved.Settings{}
 	}
@@ -129,18 +131,4 @@ func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgenc
 		s.Alerts, k.alertsAt = w.evaluator.Save(), poll.Mark
 	}
 	return s, urgency
-}
-
-// attach begins to use a store that has been opened since the last poll. Its incidents are merged; the rest is overtaken.
-func (k *keeper) attach(session int) bool {
-	if k.stores(k.head.Identity) {
-		s := &saved.Cluster{Head: &saved.Head{}, Incidents: incident.Pages{}}
-		if !k.store.Load(k.head.Identity, s) {
-			return false
-		}
-		k.journal.Merge(s.Incidents, s.Head.Time, nil)
-	}
-	k.journal.Touch()
-	k.session, k.saves = session, 0
-	return true
 }

@@ -15,7 +15,7 @@ import (
 // guess recalls the cluster that was last found at these servers. It cannot wait for the cluster id: no broker may answer, and that may be the page.
 func (w *watch) guess() {
 	heads, cluster := w.keeper.heads(), saved.Identity{Name: w.cfg.Name}
-	if i := slices.IndexFunc(heads, func(h saved.Head) bool { return h.Name == w.cfg.Name }); i >= 0 && slices.Equal(heads[i].Servers, w.cfg.Servers) {
+	if i := slices.IndexFunc(heads, func(h saved.Head) bool { return h.Name == w.cfg.Name }); i >= 0 && slices.Equal(words.Distinct(heads[i].Servers), words.Distinct(w.cfg.Servers)) {
 		cluster = heads[i].Identity
 		w.recall(cluster)
 	} else {
@@ -25,7 +25,8 @@ func (w *watch) guess() {
 
 func (w *watch) begin(cluster saved.Identity) {
 	k := w.keeper
-	k.journal, k.head, k.session, k.saves, k.replaces = incident.NewJournal(w.storage.Retention, w.logger), saved.Head{Identity: cluster}, 0, 0, nil
+	k.journal, k.head = incident.NewJournal(w.storage.Retention, w.logger), saved.Head{Identity: cluster}
+	k.session, k.replaces, k.inherited = 0, nil, false
 }
 
 // recall goes on from a cluster's stored state, if there is one.
@@ -36,14 +37,36 @@ func (w *watch) recall(cluster saved.Identity) {
 	if !k.stores(cluster) || !k.store.Load(cluster, s) {
 		return
 	}
+	w.inherit(s)
+	w.poller.Restore(s)
+	w.history.Restore(s.Series)
+	k.head, k.session, k.saves = *s.Head, session, 0
+}
+
+// inherit takes over the alerts and incidents of the last run.
+func (w *watch) inherit(s *saved.Cluster) {
 	away := time.Since(s.Head.Time)
 	if away.Abs() > saved.ResumeWithin {
 		s.Expire()
 	}
-	w.poller.Restore(s)
-	k.journal.Merge(s.Incidents, s.Head.Time, w.evaluator.Restore(s))
-	k.head, k.session = *s.Head, session
-	w.logger.Info("Going on from the stored state", "away", words.Span(away), "incidents", len(k.journal.Book()))
+	w.keeper.journal.Merge(s.Incidents, s.Head.Time, w.evaluator.Restore(s))
+	w.keeper.inherited = true
+	w.logger.Info("Going on from the stored state", "away", words.Span(away), "incidents", len(w.keeper.journal.Book()))
+}
+
+// attach begins to use a store that has been opened since the last poll. What the collectors have learnt since the start overtakes what it holds.
+func (w *watch) attach(session int) bool {
+	k, s := w.keeper, saved.Whole()
+	switch {
+	case k.inherited || !k.stores(k.head.Identity):
+	case k.store.Load(k.head.Identity, s):
+		w.inherit(s)
+	default:
+		return false
+	}
+	k.journal.Touch()
+	k.session, k.saves, k.inherited = session, 0, true
+	return true
 }
 
 // identify holds the state to the cluster id of a poll. It reports true if the poll was compared with another state than its own, and must be repeated.
@@ -54,22 +77,32 @@ func (w *watch) identify(c *snapshot.Cluster) (again bool) {
 	case c.ID == "" || k.confirmed && found == former:
 		return false
 	case found == former:
-	case k.confirmed || former.ID == "" && !k.stores(found):
-		// The first answer, or a cluster that was rebuilt under our eyes: its topics have really been created again.
-		k.head.Identity, k.replaces, k.session = found, &former, 0
+	case former.ID == "" && !k.stores(found):
+		k.head.Identity, k.replaces, k.session, k.inherited = found, &former, 0, false
 	default:
-		if former.ID != "" {
-			w.logger.Info("These servers are another cluster", "cluster_id", c.ID, "former_cluster_id", former.ID)
-		}
-		w.evaluator.Forget()
-		release(k.store, k.head)
-		w.poller.Forget()
-		w.recall(found)
+		w.turnTo(found)
 		again = true
 	}
 	k.confirmed = true
 	abandon(k.store, w.sender, func(h saved.Head) bool { return h.Name == found.Name && h.Identity != found && h.Identity != former })
 	return again
+}
+
+// turnTo leaves the present state for that of a cluster. Incidents from before any broker answered turn out to be that cluster's.
+func (w *watch) turnTo(cluster saved.Identity) {
+	k := w.keeper
+	former, journal := k.head, k.journal
+	w.evaluator.Forget()
+	w.poller.Forget()
+	w.history.Restore(&saved.Series{})
+	w.recall(cluster)
+	if former.ID != "" {
+		w.logger.Warn("These servers are another cluster", "cluster_id", cluster.ID, "former_cluster_id", former.ID)
+		release(k.store, former)
+		return
+	}
+	k.journal.Absorb(journal)
+	k.replaces = &former.Identity
 }
 
 // abandon resolves the alerts that stored clusters have left open. Alertmanager would hold them for an hour, and let them mute others.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -106,7 +105,6 @@ func (w *watch) takeOver(former *watch) {
 	w.poller.TakeOver(former.poller)
 	w.history, w.evaluator, w.overLimit = former.history, former.evaluator, former.overLimit
 	w.keeper = former.keeper
-	w.keeper.confirmed = w.keeper.confirmed && slices.Equal(w.cfg.Servers, former.cfg.Servers)
 	w.latest.Store(former.latest.Load()) // no gap in the series until the first new poll
 }
 

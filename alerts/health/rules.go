@@ -31,7 +31,7 @@ func kafkaUnreachable() rule.Definition {
 		Summary:     "No broker of the cluster answers.",
 		Description: `No broker answers epochwatch. Either the cluster is down, or it runs unwatched.`,
 		Mutes: []rule.Inhibition{{
-			Why: "An unreachable cluster pages once. Lost records are still news.", Symptoms: "Kafka.+", Only: `alertname!~"KafkaUnreachable|KafkaLogTruncated"`,
+			Why: "An unreachable cluster pages once. Lost records are still news.", Symptoms: rule.AnyKafkaAlert, Only: `alertname!~"KafkaUnreachable|KafkaLogTruncated"`,
 		}},
 		Explain: explainUnreachable,
 	}
@@ -47,7 +47,7 @@ func brokerDown() rule.Definition {
 		Summary:     "A broker does not answer.",
 		Description: `Broker {{ $labels.broker }} does not answer, while others do.`,
 		Mutes: []rule.Inhibition{{
-			Why: "Whatever else is wrong with a dead broker is a symptom.", Ticket: true, Symptoms: "Kafka.+", Only: `alertname!="KafkaBrokerDown"`, Same: "broker",
+			Why: "Whatever else is wrong with a dead broker is a symptom.", Ticket: true, Symptoms: rule.AnyKafkaAlert, Only: `alertname!="KafkaBrokerDown"`, Same: "broker",
 		}, {
 			Why:    "So is its effect on the others. Offline partitions still page, as a dead broker alone is a ticket.",
 			Ticket: true, Symptoms: "KafkaUnderReplicated|KafkaLeaderEpochChurn|KafkaHeartbeatRateDropped",

@@ -16,6 +16,8 @@ import (
 const (
 	// lookBack is how long before its start an incident's events begin.
 	lookBack = 15 * time.Minute
+	// replicasApart is how much sooner or later another epochwatch may see the same thing.
+	replicasApart = time.Minute
 	// eventsPerKind bounds an incident's events. The first and the last of each kind stay.
 	eventsPerKind = 20
 	// mostNamed bounds each list of names in an incident, and its culprits.
@@ -69,7 +71,7 @@ func (i *Incident) sameAlert(id string) bool {
 	alert, stamp, _ := strings.Cut(id, "-")
 	millis, err := strconv.ParseInt(stamp, 36, 64)
 	fired := time.UnixMilli(millis)
-	return err == nil && strings.HasPrefix(i.ID, alert+"-") && !fired.Before(i.Start) && (i.Open() || !fired.After(i.End))
+	return err == nil && strings.HasPrefix(i.ID, alert+"-") && !fired.Before(i.Start.Add(-replicasApart)) && (i.Open() || !fired.After(i.End.Add(replicasApart)))
 }
 
 // Open reports whether the alert still fires.

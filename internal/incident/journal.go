@@ -15,7 +15,7 @@ import (
 const (
 	// A wave is the alerts of one rule that fire within waveSpan of the first. All but its first fullPerWave are brief.
 	waveSpan, fullPerWave = 5 * time.Minute, 100
-	// A cluster keeps this many incidents that have ended, and this many of them in full. The oldest go first.
+	// A cluster keeps this many incidents that have ended, and this many of them in full. Those that ended longest ago go first.
 	mostEnded, mostEndedInFull = 20_000, 2000
 	pageSize                   = 32
 )
@@ -41,8 +41,8 @@ type Urgency uint8
 // The urgencies.
 const (
 	Later Urgency = iota + 1 // a worse value of a brief incident
-	Soon                     // a value, a finding or an event
-	Now                      // a start, an end, a cause or a culprit
+	Soon                     // a value or a finding
+	Now                      // a start, an end, a cause, a culprit or an event
 )
 
 // Journal keeps one cluster's incidents. It serves one goroutine.
@@ -152,7 +152,7 @@ func (i *Incident) update(a Alert, now time.Time, interval time.Duration, events
 		i.Curve, urgency = i.Curve.with(Span{now.Add(-interval / 2), now, a.Value}, i.worse), max(urgency, Soon)
 	}
 	if !i.Brief && i.note(events) {
-		urgency = max(urgency, Soon)
+		urgency = Now
 	}
 	if i.CausedBy == "" && a.CausedBy != "" {
 		i.CausedBy, urgency = a.CausedBy, Now
@@ -162,15 +162,22 @@ func (i *Incident) update(a Alert, now time.Time, interval time.Duration, events
 
 // tidy drops what is too old or too much, and finds the open incidents again. The book must not be published yet.
 func (j *Journal) tidy(now time.Time) {
-	ended, inFull := 0, 0
+	var ended []int
 	for at, i := range slices.Backward(j.book) {
-		if i.Open() {
-			continue
+		if !i.Open() {
+			ended = append(ended, at)
 		}
-		if ended++; !i.Brief {
+	}
+	if len(ended) > mostEndedInFull {
+		slices.SortStableFunc(ended, func(a, b int) int { return j.book[b].End.Compare(j.book[a].End) })
+	}
+	inFull := 0
+	for newer, at := range ended {
+		i := j.book[at]
+		if !i.Brief {
 			inFull++
 		}
-		if now.Sub(i.End) > j.retention || ended > mostEnded || inFull > mostEndedInFull {
+		if now.Sub(i.End) > j.retention || newer >= mostEnded || inFull > mostEndedInFull {
 			j.book[at], j.changed[i.Page] = nil, max(j.changed[i.Page], Soon)
 		}
 	}
@@ -211,6 +218,17 @@ func (j *Journal) Merge(pages Pages, lastWatched time.Time, goOn map[string]bool
 		j.waves[i.Name].size++
 	}
 	j.tidy(time.Now())
+}
+
+// Absorb takes the incidents of another journal as they are.
+func (j *Journal) Absorb(other *Journal) {
+	goOn := map[string]bool{}
+	for id := range other.open {
+		goOn[id] = true
+	}
+	other.Touch()
+	j.Merge(other.Changes(Later), time.Time{}, goOn)
+	j.Touch()
 }
 
 // Touch marks every page as changed, for a store that may lack some.

@@ -100,9 +100,21 @@ func TestAReplicasLinkFindsTheSameIncident(t *testing.T) {
 	a := w.fire("shop", false)
 	w.observe(a)
 	w.observe()
-	for id, want := range map[string]bool{NewID("shop", a.Fired.Add(time.Second)): true, NewID("shop", a.Fired.Add(time.Hour)): false, NewID("other", a.Fired): false, "": false} {
+	for id, want := range map[string]bool{NewID("shop", a.Fired.Add(-5*time.Second)): true, NewID("shop", a.Fired.Add(time.Hour)): false, NewID("other", a.Fired): false, "": false} {
 		if _, found := w.Book().Detail("", id); found != want {
 			t.Errorf("%q is found: %t", id, found)
 		}
+	}
+}
+
+func TestALongIncidentOutlastsTheManyThatEndedBeforeIt(t *testing.T) {
+	w := watch(30 * 24 * time.Hour)
+	long := w.fire("long", false)
+	for range mostEndedInFull + 1 {
+		w.observe(long, w.fire("short", false))
+	}
+	w.observe(long)
+	if w.observe(); len(w.Book()) != mostEndedInFull || w.Book()[0].ID != long.ID {
+		t.Errorf("the book has %d, the first of them %+v", len(w.Book()), w.Book()[0].Affected)
 	}
 }

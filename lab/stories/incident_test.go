@@ -149,21 +149,27 @@ func TestAFailingStore(t *testing.T) {
 			s.Error("the incident from before the store worked is lost")
 		}
 	})
-	tell(t, "keeps the incidents of the process that had locked it", func(s *story) {
+	tell(t, "gives the page and the incident of the process that had locked it", func(s *story) {
 		s.remember()
 		s.watchHealthy()
-		s.during(3*minute, partitionIsOffline)
-		s.pass(minute)
-		former := s.daemon
+		s.happen(stall)
+		s.pass(11 * minute)
+		former, id := s.daemon, s.incident(stalled).ID
 		s.daemon = newDaemon(s.T, s.kafka, s.builtIn)
 		s.daemon.storage = former.storage
 		s.daemon.start()
-		s.pass(minute)
-		if up, found := s.value("epochwatch_storage_up"); up != 0 || !found {
+		time.Sleep(2 * tick)
+		if !bytes.Contains(s.daemon.get("/metrics"), []byte("epochwatch_storage_up 0")) {
 			s.Error("it is not reported")
 		}
 		former.stop()
+		time.Sleep(minute)
+		s.pass(3 * minute)
+		s.happen(unstall)
 		s.pass(2 * minute)
-		s.incident("KafkaPartitionsOffline")
+		if s.incident(stalled).ID != id || s.incident(stalled).Interrupted {
+			s.Errorf("got %+v", s.incident(stalled))
+		}
+		s.expectBuiltIn(sent{stallPage, 10 * minute, 16*minute + 30*time.Second})
 	})
 }

@@ -76,7 +76,11 @@ func TestAFiringAlertOutlivesARestart(t *testing.T) {
 			{"warning KafkaUnderReplicated orders", 15 * minute, never}, {"warning KafkaUnderReplicated " + offsetsTopic, 15 * minute, never},
 		}},
 	} {
-		for _, absence := range []time.Duration{tick, 3 * minute, 59 * minute} {
+		absences := []time.Duration{tick, 59 * minute}
+		if first := o.want[0].name; first == unreachable || strings.Contains(first, "KafkaBrokerDown") {
+			absences[1] = 2 * minute // they mute too much to be left open for an hour
+		}
+		for _, absence := range absences {
 			tell(t, fmt.Sprint(name, ", away for ", absence), func(s *story) {
 				s.remember()
 				s.watchHealthy()
@@ -208,12 +212,34 @@ func TestWhatEndedMeanwhileIsResolved(t *testing.T) {
 		pageFor(s)
 		s.builtIn.change(func(a *alertmanager) { a.away = true })
 		s.happen(unstall)
+		s.pass(2 * minute)
+		s.happen(stall) // it is pending again
 		s.pass(3 * minute)
 		s.kill()
 		s.builtIn.change(func(a *alertmanager) { a.away = false })
 		s.daemon.start()
 		s.pass(2 * minute)
-		s.expectBuiltIn(sent{stallPage, 10 * minute, 15 * minute})
+		s.expectBuiltIn(sent{stallPage, 10 * minute, 17 * minute})
+	})
+	tell(t, "Alertmanager was away for long", func(s *story) {
+		pageFor(s)
+		s.builtIn.change(func(a *alertmanager) { a.away = true })
+		s.happen(unstall)
+		s.pass(20 * minute)
+		s.builtIn.change(func(a *alertmanager) { a.away = false })
+		time.Sleep(tick) // for the next attempt
+		s.pass(2 * minute)
+		s.expectBuiltIn(sent{stallPage, 10 * minute, 32 * minute})
+	})
+	tell(t, "but one that mutes every page expires soon, lest the store be lost", func(s *story) {
+		s.remember()
+		s.watchHealthy()
+		s.during(3*minute, noBrokerAnswers)
+		s.kill()
+		s.remember()
+		s.daemon.start()
+		s.pass(5 * minute)
+		s.expectBuiltIn(sent{unreachable, 2 * minute, 6 * minute})
 	})
 	tell(t, "after more than an hour, an alert starts again", func(s *story) {
 		pageFor(s)
@@ -229,6 +255,10 @@ func TestWhatEndedMeanwhileIsResolved(t *testing.T) {
 func TestAnotherClusterInheritsNothing(t *testing.T) {
 	for name, move := range map[string]func(*story){
 		"at the same address": func(s *story) { s.away(minute, func(k *kafka) { k.id = "second" }) },
+		"while it runs": func(s *story) {
+			s.pass(minute)
+			s.happen(func(k *kafka) { k.id = "second" })
+		},
 		"after a reload": func(s *story) {
 			s.pass(minute)
 			s.happen(func(k *kafka) { k.id = "second" })
@@ -271,6 +301,25 @@ func TestAnotherClusterInheritsNothing(t *testing.T) {
 	})
 }
 
+func TestAnOutageAtTheStartIsTheClustersIncident(t *testing.T) {
+	tell(t, "at new servers", func(s *story) {
+		s.remember()
+		s.watchHealthy()
+		s.daemon.servers = "kafka-3"
+		s.daemon.configure("")
+		s.away(0, fault(noBrokerAnswers).begin)
+		s.pass(3 * minute)
+		s.happen(fault(noBrokerAnswers).end)
+		s.pass(minute)
+		s.away(tick)
+		s.pass(tick)
+		s.expect(sent{unreachable, 2 * minute, 3 * minute})
+		if i := s.incident("KafkaUnreachable"); i.State != api.Resolved || i.Interrupted {
+			s.Errorf("got %+v", i.Incident)
+		}
+	})
+}
+
 func TestWhatHappenedMeanwhileIsFound(t *testing.T) {
 	const ticket = "warning KafkaTopicRecreated returns"
 	recreate := func(k *kafka) { k.lives["returns"]++ }
@@ -293,6 +342,21 @@ func TestWhatHappenedMeanwhileIsFound(t *testing.T) {
 		s.happen(addReturns, recreate)
 		s.pass(20 * minute)
 		s.expect(sent{ticket, 30 * minute, 45 * minute})
+	})
+	tell(t, "a kill neither loses an event nor tells it again", func(s *story) {
+		s.remember()
+		s.watchHealthy()
+		s.happen(stall)
+		s.pass(11*minute + tick)
+		s.happen(shop(func(g *group) { g.commits[s.kafka.topics["orders"][0]] -= 100 }))
+		s.pass(tick)
+		s.happen(restart(2))
+		s.pass(tick)
+		s.away(tick)
+		s.pass(minute)
+		if events := s.incident(stalled).Events; len(events) != 2 || events[0].Kind != "rewind" || events[1].Kind != "broker_restart" {
+			s.Errorf("got %+v", events)
+		}
 	})
 	tell(t, "no counter steps back, and none counts twice", func(s *story) {
 		s.remember()

@@ -122,12 +122,14 @@ func (s *Set) Outlasts(matches []Match) bool {
 	return found < len(s.alerts)
 }
 
-// Adopt takes in an alert of another set, with its clocks.
+// Adopt takes in an alert of another set, with its clocks, unless its own of those labels fires.
 func (s *Set) Adopt(a Alert) {
 	if s.alerts == nil {
 		s.alerts = map[string]*Alert{}
 	}
-	s.alerts[string(a.Labels.Bytes(nil))] = &a
+	if key := string(a.Labels.Bytes(nil)); s.alerts[key] == nil || !s.alerts[key].Firing() {
+		s.alerts[key] = &a
+	}
 }
 
 // All yields the alerts in no order.

@@ -3,6 +3,7 @@ package rule
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,6 +99,14 @@ type Inhibition struct {
 	Symptoms string // a regular expression of alert names
 	Only     string // a further matcher on the symptoms
 	Same     string // further labels that cause and symptom must share
+}
+
+// AnyKafkaAlert is the symptoms of a cause that can explain whatever else is wrong.
+const AnyKafkaAlert = "Kafka.+"
+
+// MutesAll reports whether an alert of the rule that was left open by mistake could hide any page.
+func (d Definition) MutesAll() bool {
+	return slices.ContainsFunc(d.Mutes, func(i Inhibition) bool { return i.Symptoms == AnyKafkaAlert })
 }
 
 // The labels that the alerts of several subjects have.

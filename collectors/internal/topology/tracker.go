@@ -48,7 +48,6 @@ func New(dialer *kafka.Dialer, cfg config.Cluster) *Tracker {
 func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
 	t.Close()
 	if !slices.Equal(t.servers, cfg.Servers) {
-		t.clusterID = ""
 		clear(t.nodes)
 	}
 	t.dialer, t.servers, t.filter, t.compareEpochs = dialer, cfg.Servers, cfg.Topics, cfg.Collectors[config.Epochs]
