@@ -33,11 +33,11 @@ func Subject() poll.Subject {
 	return poll.Subject{
 		Metrics: metrics(), Ask: t.ask, Compare: unclean.compare, Close: t.close,
 		Save: func(s *saved.Cluster) {
-			s.Latest.Controller = saved.Controller{ID: t.id, Epoch: t.epoch, Changes: t.changes, Unclean: unclean.total, UncleanByNode: unclean.last}
+			s.Latest.Controller = saved.Controller{ID: t.id, Epoch: t.epoch, Changes: t.changes, Missing: t.missing, Unclean: unclean.total, UncleanByNode: unclean.last}
 		},
 		Restore: func(s *saved.Cluster, _ time.Time) {
 			c := s.Latest.Controller
-			t.id, t.epoch, t.changes, unclean.total, unclean.last = c.ID, c.Epoch, c.Changes, c.Unclean, c.UncleanByNode
+			t.id, t.epoch, t.changes, t.missing, unclean.total, unclean.last = c.ID, c.Epoch, c.Changes, c.Missing, c.Unclean, c.UncleanByNode
 		},
 		Check: func(cfg config.Cluster) error {
 			_, err := newZooKeeper(cfg.ZooKeeper)

@@ -9,8 +9,8 @@ import (
 
 // Latest is written at every poll: our own counters, and what the next poll compares with to raise them.
 type Latest struct {
-	// Addresses and Started are by node id.
-	Addresses  map[int32]string
+	// Brokers and Started are by node id.
+	Brokers    map[int32]Broker
 	Started    map[int32]time.Time
 	Controller Controller
 	Topics     []Topic
@@ -19,10 +19,18 @@ type Latest struct {
 	Holds      []Hold
 }
 
+// Broker is what has been told of a broker. The address is empty for one that only replica lists name.
+type Broker struct {
+	Address    string
+	Down       bool
+	StaleSince time.Time
+}
+
 // Controller is the controller as last seen.
 type Controller struct {
 	ID, Epoch opt.Value[int32]
 	Changes   int64
+	Missing   bool
 	Unclean   opt.Value[float64]
 	// UncleanByNode holds the nodes' own counts.
 	UncleanByNode map[int32]NodeCount

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -152,4 +153,26 @@ func TestAFindingCitesWhatKafkasToolsChanged(t *testing.T) {
 	loss := d.awaitIncident("group="+group, api.Firing)
 	expectPhrases(t, fmt.Sprint(loss.FindingAtWorst.Evidence), "retention.ms from 604800000 to 60000", "went from 1 to 3 partitions")
 	expectPhrases(t, fmt.Sprint(loss.Events), "num.replica.fetchers from 1 to 2")
+}
+
+func TestAFencedBrokerStaysStaleAcrossAKill(t *testing.T) {
+	const mismatch = "KafkaLeaderEpochMismatch"
+	ctx, c, p := t.Context(), threeBrokers(t), startPager(t, mismatch+": {for: 1s, keep_firing_for: 0s}")
+	topic := newTopic(t, c, []int32{3, 1})
+	// Broker 3 is no bootstrap server, so once it is fenced only the store knows its address.
+	flags := p.flags("--kafka.server="+c.Node(1).Addr, "--storage.path="+t.TempDir(), "--topic.filter="+topic)
+	d := startDaemon(t, flags...)
+	d.waitPolls(1)
+	must(t, c.Node(3).Cut())
+	p.await(t, mismatch, "firing", "broker", "3")
+	d.awaitIncident("alert="+mismatch, api.Firing)
+	d.Kill()
+	d = startDaemon(t, flags...)
+	d.waitValue(1, "kafka_broker_leader_epoch_mismatches", "broker", "3")
+	must(t, c.Restore(ctx))
+	p.await(t, mismatch, "resolved", "broker", "3")
+	events := fmt.Sprint(d.awaitIncident("alert="+mismatch, api.Resolved).Events)
+	if strings.Count(events, "broker_stale") != 1 || strings.Count(events, "broker_caught_up") != 1 || len(p.heard(mismatch, "firing", "broker", "3")) != 1 {
+		t.Errorf("want one page, and each event once: %s", events)
+	}
 }

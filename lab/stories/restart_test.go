@@ -229,7 +229,7 @@ func TestWhatEndedMeanwhileIsResolved(t *testing.T) {
 		s.builtIn.change(func(a *alertmanager) { a.away = false })
 		time.Sleep(tick) // for the next attempt
 		s.pass(2 * minute)
-		s.expectBuiltIn(sent{stallPage, 10 * minute, 32 * minute})
+		s.expectBuiltIn(sent{stallPage, 10 * minute, 13 * minute})
 	})
 	tell(t, "but one that mutes every page expires soon, lest the store be lost", func(s *story) {
 		s.remember()
@@ -347,15 +347,21 @@ func TestWhatHappenedMeanwhileIsFound(t *testing.T) {
 		s.remember()
 		s.watchHealthy()
 		s.happen(stall)
-		s.pass(11*minute + tick)
+		s.pass(11 * minute)
+		s.happen(kill(3))
+		s.pass(tick)
 		s.happen(shop(func(g *group) { g.commits[s.kafka.topics["orders"][0]] -= 100 }))
 		s.pass(tick)
 		s.happen(restart(2))
 		s.pass(tick)
 		s.away(tick)
 		s.pass(minute)
-		if events := s.incident(stalled).Events; len(events) != 2 || events[0].Kind != "rewind" || events[1].Kind != "broker_restart" {
-			s.Errorf("got %+v", events)
+		var kinds []string
+		for _, event := range s.incident(stalled).Events {
+			kinds = append(kinds, event.Kind)
+		}
+		if fmt.Sprint(kinds) != "[leader_election broker_down rewind broker_restart]" {
+			s.Errorf("got %s", kinds)
 		}
 	})
 	tell(t, "no counter steps back, and none counts twice", func(s *story) {

@@ -11,15 +11,18 @@ import (
 // formerBrokers is the brokers that the last run knew. One that has been fenced is in nobody's list, although it may still mislead clients.
 type formerBrokers struct {
 	clusterID string
-	addresses map[int32]string
+	byID      map[int32]saved.Broker
 }
 
 // Save fills in the brokers and the topics.
 func (t *Tracker) Save(s *saved.Latest) {
-	s.Addresses = map[int32]string{}
-	maps.Copy(s.Addresses, t.former.addresses)
+	s.Brokers = map[int32]saved.Broker{}
+	maps.Copy(s.Brokers, t.former.byID)
+	for id := range t.unlisted {
+		s.Brokers[id] = saved.Broker{Down: true}
+	}
 	for id, n := range t.nodes {
-		s.Addresses[id] = n.Conn.Address()
+		s.Brokers[id] = saved.Broker{Address: n.Conn.Address(), Down: n.down, StaleSince: n.staleSince}
 	}
 	s.Topics = make([]saved.Topic, 0, len(t.topics))
 	for name, l := range t.topics {
@@ -32,7 +35,7 @@ func (t *Tracker) Save(s *saved.Latest) {
 
 // Restore takes them back.
 func (t *Tracker) Restore(s *saved.Cluster, now time.Time) {
-	t.former = formerBrokers{s.Head.ID, s.Latest.Addresses}
+	t.former = formerBrokers{s.Head.ID, s.Latest.Brokers}
 	for _, topic := range s.Latest.Topics {
 		t.topics[topic.Name] = &topicHistory{
 			id: topic.ID, formerID: topic.FormerID, lastSeen: now, partitions: topic.Partitions, epochs: topic.Epochs,
@@ -41,20 +44,25 @@ func (t *Tracker) Restore(s *saved.Cluster, now time.Time) {
 	}
 }
 
-// recallBrokers adds the former brokers that are not listed, once the cluster has proved to be the same.
+// recallBrokers goes on with the former brokers, once the cluster has proved to be the same. It returns those that it had to add.
 func (t *Tracker) recallBrokers(up []*node, now time.Time) (added []*node) {
 	if len(up) == 0 {
 		return nil
 	}
-	if id := up[0].greeting.ClusterID; id != nil && *id == t.former.clusterID {
-		for id, address := range t.former.addresses {
-			if t.nodes[id] == nil {
-				n := t.newNode(id, address)
-				n.lastKnown, n.reached = now, true
-				t.nodes[id], added = n, append(added, n)
-			}
-		}
+	former := t.former
+	if t.former = (formerBrokers{}); up[0].greeting.ClusterID == nil || *up[0].greeting.ClusterID != former.clusterID {
+		return nil
 	}
-	t.former = formerBrokers{}
+	for id, b := range former.byID {
+		n := t.nodes[id]
+		if n == nil && b.Address == "" {
+			t.unlisted[id] = true
+			continue
+		} else if n == nil {
+			n = t.newNode(id, b.Address)
+			n.lastKnown, n.reached, t.nodes[id], added = now, true, n, append(added, n)
+		}
+		n.down, n.suspectSince, n.staleSince = b.Down, b.StaleSince, b.StaleSince
+	}
 	return added
 }

@@ -103,7 +103,7 @@ func (n *node) judge(round *poll.Round, behind bool, overdue int) {
 			Kind: snapshot.BrokerStale, Broker: n.ID, Count: int64(overdue),
 			Evidence: fmt.Sprintf("Broker %d serves an older leader epoch than the others for %s.", n.ID, words.Count(overdue, "partition")),
 		})
-	case overdue == 0 && wasStale:
+	case overdue == 0 && wasStale && n.stalePartitions.Known:
 		n.staleSince = time.Time{}
 		round.Event(snapshot.Event{Kind: snapshot.BrokerCaughtUp, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d agrees with the others on leader epochs again.", n.ID)})
 	}
