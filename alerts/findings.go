@@ -215,7 +215,9 @@ func (r *runningRule) finish(e *rule.Evidence, f *fault, draft api.Finding, samp
 		Groups:  words.Distinct(append(named.Groups, draft.Affected.Groups...)),
 		Topics:  words.Distinct(append(named.Topics, draft.Affected.Topics...)),
 	}
-	evidence = append(evidence, e.ChangesBefore(began, draft.Affected)...)
+	if draft.Cause != api.DeliveryFailing { // nothing in Kafka bears on that
+		evidence = append(evidence, e.ChangesBefore(began, draft.Affected)...)
+	}
 	for _, text := range []*string{&draft.Summary, &draft.Verdict, &draft.Action, &draft.Avoid, &draft.Confirm} {
 		*text = words.Inert(*text)
 	}

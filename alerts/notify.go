@@ -10,11 +10,11 @@ import (
 	"github.com/epochwatch/epochwatch/internal/saved"
 )
 
-// Both are Prometheus's values.
+// Both are Prometheus's values, to which a store adds its hour.
 const (
 	// missedResends is how many resends Alertmanager may miss before it lets an alert expire.
 	missedResends = 4
-	// resolvedRetention is how long the delivery of a resolution is tried, beyond the hour for which Alertmanager may hold its alert.
+	// resolvedRetention is how long the delivery of a resolution is tried.
 	resolvedRetention = 15 * time.Minute
 )
 
@@ -62,7 +62,8 @@ func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) b
 		for a := range rule.alerts.All() {
 			if rule.Sent() && wanted(a) {
 				a.SentAt, a.Outdated = e.now, false
-				news = append(news, ruleAlert{rule, *a}.message(e.now.Add(e.lifetime(resend, rule.hasIncidents() && !rule.MutesAll())), e.lifetime(resend, false)))
+				endsAt := e.now.Add(e.lifetime(resend, rule.hasIncidents() && !rule.MutesAll()))
+				news = append(news, ruleAlert{rule, *a}.message(endsAt, e.lifetime(resend, false)))
 			}
 		}
 	}

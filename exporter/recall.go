@@ -33,6 +33,7 @@ func (w *watch) begin(cluster saved.Identity) {
 func (w *watch) recall(cluster saved.Identity) {
 	w.begin(cluster)
 	k, s := w.keeper, saved.Whole()
+	defer k.publish(true) // the stored incidents need not wait for a poll
 	session := k.status().Session
 	if !k.stores(cluster) || !k.store.Load(cluster, s) {
 		return

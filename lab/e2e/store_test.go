@@ -80,6 +80,9 @@ func TestAStallIsNotifiedOnceAcrossAKill(t *testing.T) {
 	must(t, d.Stop(ctx))
 
 	d = watch(t, c, flags...)
+	if rows := getJSON[api.Incidents](d, "/api/v1/incidents").Incidents; len(rows) != 1 {
+		t.Errorf("once it is ready it serves %+v", rows)
+	}
 	d.waitPolls(2)
 	after := d.awaitIncident("group="+group, api.Resolved)
 	if after.ID != before.ID || after.Start != before.Start || after.Fired.Sub(page.StartsAt).Abs().Milliseconds() > 1 || after.End.Sub(end.EndsAt).Abs().Milliseconds() > 1 || !end.StartsAt.Equal(page.StartsAt) {
