@@ -41,7 +41,7 @@ func (p *Poller) Forget() {
 	p.memory = p.newMemory()
 }
 
-// Save fills in the parts that s has, which must include Latest. The timeline is in the snapshot.
+// Save fills in the parts that s has, which must include Head and Latest. The timeline is in the snapshot.
 func (p *Poller) Save(s *saved.Cluster) {
 	p.topology.Save(s.Latest)
 	if s.Settings != nil {

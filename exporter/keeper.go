@@ -116,10 +116,10 @@ func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgenc
 	}
 	// What has been told must not be found again.
 	if all || poll.Began || slices.ContainsFunc(newEvents, func(e snapshot.Event) bool { return e.Kind == snapshot.Rewind }) {
-		s.Progress, s.Series = &saved.Progress{}, w.history.Save()
+		s.Progress, s.Growth, s.Series = &saved.Progress{}, &saved.Growth{}, w.history.Save()
 	}
 	if all {
-		s.Growth, s.Events, k.eventsAt, urgency = &saved.Growth{}, &saved.Events{List: c.Events}, c.Time, incident.Later
+		s.Events, k.eventsAt, urgency = &saved.Events{List: c.Events}, c.Time, incident.Later
 	}
 	if all || len(newEvents) > 0 {
 		s.NewEvents = &saved.Events{List: c.EventsAfter(k.eventsAt)}

@@ -103,6 +103,9 @@ func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 		a.measure()
 		a.followRewinds(round)
 		a.followFlow()
+		if gt.MaxLagSeconds.V >= g.Rhythm.Window.Seconds()/2 {
+			a.log.backloggedAt = now
+		}
 		a.history.commits = a.remembered()
 		if g.Type == snapshot.Share {
 			restoreStartOffsets(gt, t.startOffsets[gt])

@@ -16,7 +16,7 @@ func (t *Tracker) restore(s *saved.Cluster, now time.Time) {
 		}
 	}
 	for _, topic := range s.Growth.Topics {
-		log := &topicLog{name: topic.Name, id: topic.ID, partitions: make([]partitionLog, len(topic.Partitions))}
+		log := &topicLog{name: topic.Name, id: topic.ID, partitions: make([]partitionLog, len(topic.Partitions)), backloggedAt: now.UnixMilli()}
 		for p := range topic.Partitions {
 			log.partitions[p] = restoreLog(&topic.Partitions[p])
 		}

@@ -2,6 +2,7 @@ package lag
 
 import (
 	"slices"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/saved"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -17,7 +18,8 @@ func (t *Tracker) save(s *saved.Cluster) {
 		}
 	}
 	for _, log := range t.logs {
-		if s.Growth == nil || log == nil {
+		// A short backlog is soon dated again, and the growth of every log would be half of the store.
+		if s.Growth == nil || log == nil || s.Head.Time.Sub(time.UnixMilli(log.backloggedAt)) > saved.ResumeWithin {
 			continue
 		}
 		topic := saved.TopicGrowth{Name: log.name, ID: log.id, Partitions: make([]saved.PartitionGrowth, len(log.partitions))}

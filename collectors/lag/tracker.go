@@ -31,6 +31,8 @@ type topicLog struct {
 	id         snapshot.TopicID
 	partitions []partitionLog
 	retention  retention
+	// backloggedAt is the last poll at which some group was behind by half its stall window.
+	backloggedAt int64
 }
 
 type partitionLog struct {

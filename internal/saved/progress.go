@@ -72,7 +72,7 @@ type Step struct {
 	Commits, Ends []int64
 }
 
-// Growth is how the logs grew, from which the age of an offset follows.
+// Growth is how the logs with a backlog grew, from which the age of an offset follows.
 type Growth struct{ Topics []TopicGrowth }
 
 // TopicGrowth is that of one topic.

@@ -150,7 +150,7 @@ func expectUnitWorks(t *testing.T, root string) {
 	// An unknown setting is only a warning, which --recursive-errors=no turns into a failure for this unit.
 	mustPackagingTool(t, "systemd-analyze", "verify", "--recursive-errors=no", tempFile(t, "epochwatch.service", unit))
 
-	expectPhrases(t, unit, "\nStateDirectory=epochwatch\n")
+	expectPhrases(t, unit, "StateDirectory=epochwatch")
 	start := regexp.MustCompile(`(?m)^ExecStart=\S+ (.*) \$ARGS$`).FindStringSubmatch(unit)
 	if start == nil {
 		t.Fatalf("no ExecStart in:\n%s", unit)

@@ -25,7 +25,7 @@ type Subject struct {
 	FollowUp Step
 	// Compare runs last, when the MBeans are in too. It asks nothing.
 	Compare func(*Round, *snapshot.Cluster)
-	// Save fills in what the subject remembers, in those parts that the state has. It always has Latest.
+	// Save fills in what the subject remembers, in those parts that the state has. It always has Head and Latest.
 	// The store writes them later, so they must share nothing that a poll changes.
 	Save func(*saved.Cluster)
 	// Restore takes a whole state back, before the first poll.
