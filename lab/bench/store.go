@@ -2,10 +2,10 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -13,63 +13,55 @@ const (
 	restarts         = 5
 )
 
-// compareStore runs epochwatch with and without its store at the same time, as the difference is smaller than that between two runs.
+// compareStore runs epochwatch with and without its store in the same minutes, as the difference is smaller than that between two runs.
+// They take turns, half an interval apart: on two cores, work that overlaps costs more CPU time.
 func (r *run) compareStore(ctx context.Context, c *cluster, interval time.Duration) error {
-	with, without := r.epochwatch(stored, interval), epochwatch(r.Epochwatch, interval, "none", r.Args)
-	without.name = withoutStoreName
-	var pair []*process
-	for _, e := range []exporter{with, without} {
-		p, err := start(ctx, e, c, r.dir)
-		if err != nil {
-			return err
-		}
-		defer p.Kill()
-		pair = append(pair, p)
-	}
+	pair := []exporter{r.epochwatch(stored, interval), epochwatch(r.Epochwatch, interval, "none", r.Args)}
+	pair[1].name = withoutStoreName
 	r.say("%s: with and without, %d + %d polls of %s", stored, r.WarmUp, 3*r.Polls, interval)
-	if _, err := scrapeEach(ctx, pair, r.WarmUp, interval); err != nil {
-		return err
+	costs := make([]cost, len(pair))
+	var running errgroup.Group
+	for i, e := range pair {
+		running.Go(func() (err error) {
+			time.Sleep(time.Duration(i) * interval / 2)
+			costs[i], err = r.scrapeEvery(ctx, e, c, interval)
+			return err
+		})
 	}
-	costs, err := scrapeEach(ctx, pair, 3*r.Polls, interval)
-	for _, p := range pair {
-		p.Kill()
-	}
+	err := running.Wait()
 	for i := 0; i < len(pair) && err == nil; i++ {
-		costs[i].start, err = r.timeRestarts(ctx, pair[i].exporter, c)
-		err = r.record(stored, pair[i])(costs[i], err)
+		if costs[i].start, err = r.timeRestarts(ctx, pair[i], c); err == nil {
+			r.results = append(r.results, result{stored, pair[i].name, costs[i]})
+		}
 	}
 	return err
 }
 
-// scrapeEach scrapes every process once in each interval, and returns what a round cost it.
-func scrapeEach(ctx context.Context, processes []*process, rounds int, interval time.Duration) ([]cost, error) {
-	costs := make([]cost, len(processes))
-	read := func() (err error) {
-		for i, p := range processes {
-			cpu, cpuErr := cpuTime(p.PID())
-			rss, rssErr := peakRSS(p.PID())
-			costs[i], err = cost{cpu: cpu, peakRSS: rss}, errors.Join(err, cpuErr, rssErr)
-		}
-		return err
+// scrapeEvery starts an exporter, scrapes it soon after each poll, and kills it.
+func (r *run) scrapeEvery(ctx context.Context, e exporter, c *cluster, interval time.Duration) (cost, error) {
+	p, err := start(ctx, e, c, r.dir)
+	if err != nil {
+		return cost{}, err
 	}
-	if err := read(); err != nil {
-		return nil, err
-	}
-	before, ticker := slices.Clone(costs), time.NewTicker(interval)
+	defer p.Kill()
+	time.Sleep(interval / 4)
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for range rounds {
-		for _, p := range processes {
-			if _, err := scrape(ctx, p.addr); err != nil {
-				return nil, p.explain(err)
-			}
-		}
+	var before, after time.Duration
+	for round := range r.WarmUp + 3*r.Polls {
 		<-ticker.C
+		if _, err = scrape(ctx, p.addr); err == nil {
+			after, err = cpuTime(p.PID())
+		}
+		if err != nil {
+			return cost{}, p.explain(err)
+		}
+		if round < r.WarmUp {
+			before = after
+		}
 	}
-	err := read()
-	for i := range costs {
-		costs[i].cpu = (costs[i].cpu - before[i].cpu) / time.Duration(rounds)
-	}
-	return costs, err
+	rss, err := peakRSS(p.PID())
+	return cost{cpu: (after - before) / time.Duration(3*r.Polls), peakRSS: rss}, err
 }
 
 // timeRestarts returns the median time from a start until the first poll is served.
