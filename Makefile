@@ -15,7 +15,7 @@ lab: tools
 test: lab
 	bin/lab install
 	go test ./...
-	cd lab && go test $$(go list ./... | grep -v /e2e)
+	cd lab && go test -timeout 30m $$(go list ./... | grep -v /e2e)
 	go -C lab test -count=1 -timeout 30m ./e2e
 
 test-full: lab

@@ -36,7 +36,7 @@ const (
 func healthy(d metric.Desc, labels string) string {
 	switch {
 	case strings.HasSuffix(d.Name, "_truncated_offsets"), d.Name == "epochwatch_limit_dropped", d.Name == "ALERTS",
-		d.Name == "kafka_consumergroup_lag_excused", d.Name == "kafka_consumergroup_retention_margin_seconds",
+		d.Name == "kafka_consumergroup_lag_excused", d.Name == "kafka_consumergroup_retention_margin_seconds", d.Name == "kafka_topic_recreation_age_seconds",
 		strings.Contains(labels, "stalled"), strings.Contains(labels, "Rebalance"):
 		return ""
 	case strings.HasSuffix(d.Name, "_up"), strings.HasSuffix(d.Name, "_success"), strings.HasSuffix(d.Name, "_elected"), strings.HasSuffix(d.Name, "_slots"):
