@@ -92,7 +92,7 @@ func TestFilesThatBboltWouldChokeOn(t *testing.T) {
 	must(t, db.Close())
 	empty, err := os.ReadFile(foreign)
 	must(t, err)
-	for name, content := range map[string][]byte{"a loop": loop, "no bytes": {}, "text": []byte("not a database\n"), "no records": empty} {
+	for name, content := range map[string][]byte{"a changed letter": bytes.ReplaceAll(soundFile(t), []byte("xxxx"), []byte("xxxy")), "a loop": loop, "no bytes": {}, "text": []byte("not a database\n"), "no records": empty} {
 		if !openDamaged(t, content) {
 			t.Errorf("a file with %s passed", name)
 		}

@@ -399,7 +399,7 @@ func TestARhythmOutlivesARestart(t *testing.T) {
 		s.daemon.start()
 		s.pass(5 * minute)
 		s.happen(launch)
-		s.pass(2 * minute)
+		s.pass(6 * minute) // long enough for the run to be stored
 		s.away(40 * minute)
 		s.pass(2 * minute)
 		s.happen(crash)
