@@ -18,7 +18,10 @@ func (e *Evaluator) Save() *saved.Alerts {
 	defer e.mu.Unlock()
 	s := &saved.Alerts{}
 	for _, r := range e.rules {
-		if alerts := slices.Collect(r.alerts.All()); r.hasIncidents() && len(alerts) > 0 {
+		if !r.hasIncidents() {
+			continue
+		}
+		if alerts := slices.Collect(r.alerts.All()); len(alerts) > 0 {
 			kept := r.save(alerts...)
 			kept.Explanations = maps.Clone(r.explained)
 			s.Active = append(s.Active, kept)

@@ -110,7 +110,7 @@ func (w *watch) partsDue(poll *state, all bool) (*saved.Cluster, incident.Urgenc
 	k, c := w.keeper, poll.Snapshot
 	s, urgency := &saved.Cluster{Head: new(k.head), Latest: &saved.Latest{}}, incident.Now
 	all = all || k.saves%allEvery == 0
-	newEvents := c.EventsAfter(c.Time.Add(-1))
+	newEvents := c.NewEvents()
 	if all || poll.Began || k.saves%clocksEvery == 0 {
 		s.Standing, urgency = &saved.Progress{}, incident.Soon
 	}

@@ -154,11 +154,7 @@ func join(row *api.Incident, i *Incident) {
 	if i.Team != row.Team {
 		row.Team = ""
 	}
-	for _, culprit := range i.Culprits {
-		if len(row.Culprits) < mostNamed && !slices.Contains(row.Culprits, culprit) {
-			row.Culprits = append(row.Culprits, culprit)
-		}
-	}
+	row.Culprits = withCulprits(row.Culprits, i.Culprits)
 }
 
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

@@ -97,12 +97,20 @@ func (i *Incident) explain(finding *api.Finding, atWorst bool) (news bool) {
 	if atWorst || i.AtWorst == nil {
 		i.AtWorst = &kept
 	}
-	for _, culprit := range finding.Culprits {
-		if len(i.Culprits) < mostNamed && !slices.Contains(i.Culprits, culprit) {
-			i.Culprits, news = append(slices.Clip(i.Culprits), culprit), true
+	before := len(i.Culprits)
+	i.Culprits = withCulprits(i.Culprits, finding.Culprits)
+	return news || len(i.Culprits) > before
+}
+
+// withCulprits adds those that are not named yet. It never writes into named, which a Book may hold.
+func withCulprits(named, more []api.Culprit) []api.Culprit {
+	named = slices.Clip(named)
+	for _, culprit := range more {
+		if len(named) < mostNamed && !slices.Contains(named, culprit) {
+			named = append(named, culprit)
 		}
 	}
-	return news
+	return named
 }
 
 func few[T any](names []T) []T { return append([]T{}, names[:min(len(names), mostNamed)]...) }

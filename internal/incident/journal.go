@@ -75,7 +75,7 @@ func (j *Journal) Book() Book { return j.book }
 
 // Observe takes the alerts that fire after a poll. Any other has ended.
 func (j *Journal) Observe(c *snapshot.Cluster, interval time.Duration, firing iter.Seq[Alert]) {
-	newEvents := c.EventsAfter(c.Time.Add(-1))
+	newEvents := c.NewEvents()
 	gone := maps.Clone(j.open)
 	j.book = slices.Clone(j.book)
 	var began, ended []*Incident

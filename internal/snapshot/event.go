@@ -61,6 +61,9 @@ func (e *Event) OfBroker() bool {
 	return slices.Contains([]EventKind{BrokerStale, BrokerCaughtUp, BrokerDown, BrokerBack, BrokerRestart, BrokerSetting}, e.Kind)
 }
 
+// NewEvents returns the events that this poll found.
+func (c *Cluster) NewEvents() []Event { return c.EventsAfter(c.Time.Add(-1)) }
+
 // EventsAfter returns the end of the timeline.
 func (c *Cluster) EventsAfter(t time.Time) []Event {
 	first := len(c.Events)
