@@ -79,7 +79,7 @@ func (f *fake) commit(group, topic string, at ...int64) {
 // poller returns a function that polls, one interval later each time.
 func (f *fake) poller() func() *snapshot.Cluster {
 	f.t.Helper()
-	p, err := NewPoller(f.cfg, Options{Logger: slog.New(slog.NewTextHandler(&f.log, nil)), Now: func() time.Time { return f.now }})
+	p, err := NewPoller(f.cfg, Options{Logger: slog.New(slog.NewTextHandler(&f.log, nil)), Now: func() time.Time { return f.now }, KeepEventsFor: time.Hour})
 	f.must(err)
 	f.t.Cleanup(p.Close)
 	return func() *snapshot.Cluster {

@@ -74,19 +74,10 @@ func (j jvms) readConsumers(ctx context.Context, round *poll.Round, c *snapshot.
 func noteMeters(c *snapshot.Cluster, versions map[int32]kafka.Versions) {
 	for i := range c.Brokers {
 		if b := &c.Brokers[i]; b.MBeans != nil {
-			b.Requests = watchedRequests(versions[b.ID], b.ControllerOnly || votes(&c.Controller, b.ID))
+			b.Requests = watchedRequests(versions[b.ID], b.ControllerOnly || c.Controller.Votes(b.ID))
 			b.CountsSessionErrors = countsSessionErrors(versions[b.ID], b.MBeans.Version)
 		}
 	}
-}
-
-func votes(c *snapshot.Controller, id int32) bool {
-	for _, voter := range c.Voters {
-		if voter.ID == id {
-			return true
-		}
-	}
-	return false
 }
 
 // watchedRequests names the requests with watched meters that a node serves.

@@ -19,12 +19,16 @@ type memory struct {
 	topology       *topology.Tracker
 	subjects       []poll.Subject
 	readings       poll.Readings
+	topicSettings  poll.TopicSettings
 	timeline       eventLog
 	notes          noteLog
 }
 
 func (p *Poller) newMemory() *memory {
-	return &memory{topology: topology.New(p.dialer, p.cfg), subjects: subjects(), notes: noteLog{logger: cmp.Or(p.options.Logger, slog.New(slog.DiscardHandler))}}
+	return &memory{
+		topology: topology.New(p.dialer, p.cfg), subjects: subjects(), topicSettings: poll.TopicSettings{},
+		notes: noteLog{logger: cmp.Or(p.options.Logger, slog.New(slog.DiscardHandler))},
+	}
 }
 
 // TakeOver makes a new poller go on from a former one, with every clock and counter. The former must not be used again.

@@ -85,8 +85,12 @@ func (p *Poller) closeSubjects() {
 func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	ctx, cancel := context.WithTimeout(parent, p.cfg.PollTimeout)
 	defer cancel()
-	round := &poll.Round{Config: p.cfg, Dialer: p.dialer, Stdin: p.options.Stdin, Start: p.options.Now(), Now: p.options.Now, Readings: &p.readings}
-	if p.polls++; p.polls == 1 && p.since.IsZero() {
+	p.polls++
+	round := &poll.Round{
+		Config: p.cfg, Dialer: p.dialer, Stdin: p.options.Stdin, Readings: &p.readings, TopicSettings: p.topicSettings,
+		Number: p.polls, Start: p.options.Now(), Now: p.options.Now,
+	}
+	if p.polls == 1 && p.since.IsZero() {
 		p.since = round.Start
 	} else if p.polls == 1 {
 		p.resumed = round.Start
@@ -110,6 +114,9 @@ func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	compare(p.subjects, round, c)
 
 	p.readings.Expire(round.Start)
+	if round.Trusted {
+		p.topicSettings.Keep(c)
+	}
 	p.timeline.expire(round.Start, p.options.KeepEventsFor)
 	sources, notes, events := round.Results()
 	c.Sources, c.Gaps, c.Events = sources, gaps(notes), p.timeline.extend(events)

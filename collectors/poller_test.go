@@ -208,7 +208,7 @@ func TestNoControllerNeedsEveryBrokerToFindNone(t *testing.T) {
 		},
 		"we may not ask": {
 			[3]kafka.Error{kafka.ClusterAuthorizationFailed, kafka.ClusterAuthorizationFailed, kafka.ClusterAuthorizationFailed},
-			series{"epochwatch_collector_success{controller}": 0}, []string{"kafka_controller_"},
+			nil, []string{"kafka_controller_", "epochwatch_collector_success{controller}"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,12 +3,15 @@ package collectors
 import (
 	"slices"
 
+	"github.com/epochwatch/epochwatch/collectors/canary"
 	"github.com/epochwatch/epochwatch/collectors/controller"
+	"github.com/epochwatch/epochwatch/collectors/disks"
 	"github.com/epochwatch/epochwatch/collectors/epochs"
 	"github.com/epochwatch/epochwatch/collectors/groups"
 	"github.com/epochwatch/epochwatch/collectors/health"
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/collectors/lag"
+	"github.com/epochwatch/epochwatch/collectors/load"
 	"github.com/epochwatch/epochwatch/collectors/replicas"
 	"github.com/epochwatch/epochwatch/collectors/sessions"
 	"github.com/epochwatch/epochwatch/collectors/transactions"
@@ -20,6 +23,8 @@ func subjects() []poll.Subject {
 	churn, progress := &groups.Churn{}, lag.NewTracker()
 	return []poll.Subject{
 		health.Subject(),
+		load.Subject(),
+		canary.Subject(),
 		sessions.Subject(),
 		controller.Subject(),
 		epochs.Subject(progress),
@@ -27,6 +32,7 @@ func subjects() []poll.Subject {
 		progress.Subject(churn.Knows),
 		transactions.Subject(),
 		replicas.Subject(),
+		disks.Subject(),
 	}
 }
 

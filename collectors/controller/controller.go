@@ -3,8 +3,8 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -22,6 +22,7 @@ type tracker struct {
 	zooKeeper        *zooKeeper // nil without --zookeeper.server
 	// informant is the broker that last reached the quorum.
 	informant int32
+	quorum    poll.Offer
 	id, epoch opt.Value[int32]
 	changes   int64
 	missing   bool
@@ -33,11 +34,15 @@ func Subject() poll.Subject {
 	return poll.Subject{
 		Metrics: metrics(), Ask: t.ask, Compare: unclean.compare, Close: t.close,
 		Save: func(s *saved.Cluster) {
-			s.Latest.Controller = saved.Controller{ID: t.id, Epoch: t.epoch, Changes: t.changes, Missing: t.missing, Unclean: unclean.total, UncleanByNode: unclean.last}
+			s.Latest.Controller = saved.Controller{
+				ID: t.id, Epoch: t.epoch, Changes: t.changes, Missing: t.missing,
+				Unclean: unclean.total, UncleanByNode: unclean.last, Sorter: unclean.Sorter,
+			}
 		},
 		Restore: func(s *saved.Cluster, _ time.Time) {
 			c := s.Latest.Controller
 			t.id, t.epoch, t.changes, t.missing, unclean.total, unclean.last = c.ID, c.Epoch, c.Changes, c.Missing, c.Unclean, c.UncleanByNode
+			unclean.Sorter = c.Sorter
 		},
 		Check: func(cfg config.Cluster) error {
 			_, err := newZooKeeper(cfg.ZooKeeper)
@@ -87,7 +92,7 @@ func (t *tracker) read(ctx context.Context, report poll.Report, named []int32) s
 	case snapshot.ZooKeeper:
 		c = t.readZooKeeperMode(ctx, report, named)
 	default:
-		report.Note(slog.LevelInfo, snapshot.Gap{What: "the controller", Why: "the brokers do not offer DescribeQuorum, as is usual on a managed service"})
+		report.Decline("the controller", errors.New("the brokers do not offer DescribeQuorum, as is usual on a managed service"), "")
 	}
 	c.Mode = mode
 	t.follow(report.Round, &c)

@@ -64,5 +64,17 @@ func metrics() []metric.Family {
 			Help: "Unclean leader elections, as the controller counts them.",
 		},
 		Emit: func(c *snapshot.Cluster, e *metric.Emitter) { metric.AddKnown(e, c.Controller.UncleanElections) },
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_unclean_election_verdicts_total", Kind: metric.Counter, Labels: []string{"reason"}, Needs: emit.NeedsBrokerMetrics + " on a controller; KRaft from 3.9",
+			Help: "Those counted while epochwatch watched, by reason: out_of_sync, only_replica, or doubtful on a release that counts some clean ones too. One that a reassignment explains is left out.",
+		},
+		Emit: func(c *snapshot.Cluster, e *metric.Emitter) {
+			if c.Controller.UncleanElections.Known {
+				e.Add(c.Controller.Unclean.OutOfSync, "out_of_sync")
+				e.Add(c.Controller.Unclean.Sole, "only_replica")
+				e.Add(c.Controller.Unclean.Doubtful, "doubtful")
+			}
+		},
 	}}
 }

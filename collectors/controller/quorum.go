@@ -17,40 +17,48 @@ import (
 // errNotFound is a broker's failure to find a controller, as opposed to our failure to ask it.
 var errNotFound = errors.New("the broker finds no controller")
 
-// readQuorum asks one broker and, only if that fails, all of them: one broker may be cut off while the quorum is well.
-func (t *tracker) readQuorum(ctx context.Context, report poll.Report) snapshot.Controller {
+func (t *tracker) readQuorum(ctx context.Context, report poll.Report) (c snapshot.Controller) {
+	err := t.quorum.Ask(report.Round, func() (err error) {
+		c, err = t.findQuorum(ctx, report.Round)
+		return err
+	})
+	if kafka.Declined(err) {
+		report.Decline("the controller", err, poll.DescribeCluster())
+	} else if err != nil {
+		report.Fail("the controller", err)
+	}
+	return c
+}
+
+// findQuorum asks one broker and, only if that fails, all of them: one broker may be cut off while the quorum is well.
+func (t *tracker) findQuorum(ctx context.Context, round *poll.Round) (snapshot.Controller, error) {
 	if !t.missing {
-		first := cmp.Or(report.Broker(t.informant), report.Brokers[0])
+		first := cmp.Or(round.Broker(t.informant), round.Brokers[0])
 		firstCtx, cancel := poll.Share(ctx, 0.25)
-		c, err := describeQuorum(firstCtx, first.Forwarding)
+		c, err := describeQuorum(firstCtx, first.Quorum)
 		cancel()
-		if err == nil {
-			return c
-		}
-		if kafka.Refused(err) {
-			report.Fail("the controller", err)
-			return snapshot.Controller{}
+		if err == nil || kafka.Declined(err) {
+			return c, err
 		}
 	}
 
 	ctx, cancel := poll.Share(ctx, 0.7)
 	defer cancel()
-	found := make([]snapshot.Controller, len(report.Brokers))
-	errs := make([]error, len(report.Brokers))
-	poll.Each(report.Brokers, func(i int, b *poll.Broker) {
-		if found[i], errs[i] = describeQuorum(ctx, b.Forwarding); errs[i] == nil {
+	found := make([]snapshot.Controller, len(round.Brokers))
+	errs := make([]error, len(round.Brokers))
+	poll.Each(round.Brokers, func(i int, b *poll.Broker) {
+		if found[i], errs[i] = describeQuorum(ctx, b.Quorum); errs[i] == nil {
 			cancel()
 		}
 	})
 	if i := slices.Index(errs, nil); i >= 0 {
-		t.informant = report.Brokers[i].ID
-		return found[i]
+		t.informant = round.Brokers[i].ID
+		return found[i], nil
 	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return !errors.Is(err, errNotFound) }); i >= 0 {
-		report.Fail("the controller", errs[i])
-		return snapshot.Controller{}
+		return snapshot.Controller{}, errs[i]
 	}
-	return snapshot.Controller{Elected: opt.Of(false)}
+	return snapshot.Controller{Elected: opt.Of(false)}, nil
 }
 
 func describeQuorum(ctx context.Context, conn *kafka.Conn) (snapshot.Controller, error) {

@@ -57,20 +57,18 @@ func metrics() []metric.Family {
 			Name: "kafka_topic_truncated_offsets", Kind: metric.Gauge, Labels: []string{"topic"},
 			Help: "Least number of offsets that the topic lost to truncation in the last hour. Only where above 0.",
 		},
-		Emit: emit.EachTopic(func(e *metric.Emitter, t *snapshot.Topic) {
-			var lost int64
-			for _, cut := range t.Cuts {
-				lost += cut.Lost
-			}
-			if lost > 0 {
-				e.Add(float64(lost), t.Name)
-			}
-		}),
+		Emit: lostOffsets(false),
+	}, {
+		Desc: metric.Desc{
+			Name: "kafka_topic_suspected_truncated_offsets", Kind: metric.Gauge, Labels: []string{"topic"},
+			Help: "The same, where the only sign is a commit beyond the end of its leader epoch. Only where above 0.",
+		},
+		Emit: lostOffsets(true),
 	}, {
 		// Not marked PerPartition: it has series only after a loss, which topic-level users must see too.
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_truncated_offsets", Kind: metric.Gauge, Labels: []string{"consumergroup", "topic", "partition"},
-			Help: "Offsets that the group had read and the log then lost, kept for an hour. Only where above 0.",
+			Help: "Offsets that the group had read and the log then lost, or is suspected to have lost, kept for an hour. Only where above 0.",
 		},
 		Emit: emit.EachTopic(emitTruncatedReads),
 	}, {
@@ -80,6 +78,20 @@ func metrics() []metric.Family {
 		},
 		Emit: emit.EachPartition(func(p *snapshot.Partition) int64 { return int64(p.Epoch) }),
 	}}
+}
+
+func lostOffsets(suspected bool) emit.Func {
+	return emit.EachTopic(func(e *metric.Emitter, t *snapshot.Topic) {
+		var lost int64
+		for _, cut := range t.Cuts {
+			if cut.Suspected == suspected {
+				lost += cut.Lost
+			}
+		}
+		if lost > 0 {
+			e.Add(float64(lost), t.Name)
+		}
+	})
 }
 
 // emitTruncatedReads adds up the cuts of a partition, since one group can be hit twice within the hour.

@@ -31,6 +31,7 @@ func Subject(history truncation.History) poll.Subject {
 			})
 		},
 		Compare: func(round *poll.Round, c *snapshot.Cluster) {
+			cuts.FollowReaders(c)
 			for i := range c.Brokers {
 				if b := &c.Brokers[i]; b.MBeans != nil && !round.Config.Collectors[config.Epochs] {
 					epochErrorMeters().Forget(b)

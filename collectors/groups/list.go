@@ -63,7 +63,7 @@ func list(ctx context.Context, report poll.Report, c *snapshot.Cluster, filter c
 		}
 	}
 	found := make([][]snapshot.Group, len(ids))
-	complete := make([]bool, len(ids))
+	complete, some := make([]bool, len(ids)), make([]bool, len(ids))
 	poll.Each(ids, func(i int, id int32) {
 		broker := report.Broker(id)
 		if broker == nil {
@@ -72,11 +72,12 @@ func list(ctx context.Context, report poll.Report, c *snapshot.Cluster, filter c
 		}
 		reply, err := kafka.Do[*kmsg.ListGroupsResponse](ctx, broker.Conn, kmsg.NewPtrListGroupsRequest())
 		if err == nil {
-			found[i], err = listed(reply, id, filter), kafka.ErrorFor(reply.ErrorCode)
+			found[i], some[i], err = listed(reply, id, filter), len(reply.Groups) > 0, kafka.ErrorFor(reply.ErrorCode)
 		}
 		complete[i] = err == nil
 		fail(report, subject("groups", id), err)
 	})
+	report.ListsGroups = slices.Contains(some, true)
 	groups := slices.Concat(found...)
 	sortByID(groups)
 	return groupList{Groups: groups, Complete: !slices.Contains(complete, false)}

@@ -2,7 +2,6 @@ package groups
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -63,11 +62,7 @@ func (t *sessionTimeouts) Read(ctx context.Context, report poll.Report, groups [
 		}
 	}
 	if refusal != nil {
-		gap := snapshot.Gap{What: "session timeouts of KIP-848, share and streams groups", Why: refusal.Error()}
-		if kafka.Refused(refusal) {
-			gap.Fix = poll.Grant("DescribeConfigs", "groups", "--group '*'")
-		}
-		report.Note(slog.LevelInfo, gap)
+		report.Unseen("session timeouts of KIP-848, share and streams groups", refusal, poll.Grant("DescribeConfigs", "groups", "--group '*'"))
 	}
 }
 
@@ -78,7 +73,7 @@ func (t *sessionTimeouts) readBatch(ctx context.Context, report poll.Report, bro
 		resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: g.ID, ConfigNames: []string{setting(g)}}
 	}
 	read, err := broker.DescribeConfigs(ctx, resources)
-	if read == nil {
+	if read == nil && !kafka.Declined(err) {
 		report.Fail(subject("group settings", broker.ID), err)
 		return
 	}

@@ -3,7 +3,9 @@ package health
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
@@ -16,10 +18,33 @@ import (
 func Subject() poll.Subject {
 	started := startTimes{}
 	return poll.Subject{
-		Metrics: metrics(), Compare: started.compare,
+		Metrics: metrics(),
+		Compare: func(round *poll.Round, c *snapshot.Cluster) {
+			started.compare(round, c)
+			noteEmptyListings(round)
+		},
 		Save:    func(s *saved.Cluster) { s.Latest.Started = maps.Clone(started) },
 		Restore: func(s *saved.Cluster, _ time.Time) { maps.Copy(started, s.Latest.Started) },
 	}
+}
+
+// noteEmptyListings is for a user without ACLs, to whom Kafka shows an empty cluster and no error.
+func noteEmptyListings(round *poll.Round) {
+	noTopics, noGroups := round.Trusted && !round.ListsTopics, round.GroupsListed && !round.ListsGroups
+	if !round.Refused() || !noTopics && !noGroups {
+		return
+	}
+	var what, fix []string
+	if noTopics {
+		what, fix = append(what, "topics"), append(fix, poll.Grant("Describe", "topics", "--topic '*'"))
+	}
+	if noGroups {
+		what, fix = append(what, "groups"), append(fix, poll.Grant("Describe", "groups", "--group '*'"))
+	}
+	kinds := strings.Join(what, " and ")
+	round.Note(slog.LevelWarn, snapshot.Gap{
+		What: kinds, Why: "none is listed, and other requests are refused: Describe on " + kinds + " may be missing", Fix: strings.Join(fix, "; "),
+	})
 }
 
 // startTimes holds when each node was last seen to have started.

@@ -3,7 +3,6 @@ package lag
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"math"
 	"slices"
 	"strings"
@@ -17,11 +16,8 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-const (
-	// rereadPolls is five minutes by default, Kafka's own interval between two checks of retention.
-	rereadPolls        = 20
-	topicsInOneRequest = 1000
-)
+// rereadPolls is five minutes by default, Kafka's own interval between two checks of retention.
+const rereadPolls = 20
 
 // retention is what deletes a topic's records. A limit that is not set, or not known, is not above 0.
 type retention struct {
@@ -64,7 +60,7 @@ func needOf(g *snapshot.Group, gt *snapshot.GroupTopic) need {
 
 // due does not repeat a refusal while no group trails, as each lands in the audit log.
 func (r *retention) due(now need, polls int) bool {
-	return now > r.need || polls-r.readPoll >= rereadPolls && (now > read || now == read && !kafka.Refused(r.unreadable))
+	return now > r.need || polls-r.readPoll >= rereadPolls && (now > read || now == read && !kafka.Declined(r.unreadable))
 }
 
 // readRetention refreshes the settings of the topics that groups read. Failing is no fault of the collector: some services refuse.
@@ -88,9 +84,7 @@ func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snap
 			r.trailedAt = now
 		}
 	}
-	for batch := range slices.Chunk(stale, topicsInOneRequest) {
-		t.readSettings(ctx, report, batch)
-	}
+	t.readSettings(ctx, report, stale)
 	t.readSizes(ctx, report, slices.DeleteFunc(stale, func(topic *snapshot.Topic) bool {
 		return needs[topic.Index] == read || t.logs[topic.Index].retention.bytes <= 0
 	}))
@@ -102,39 +96,26 @@ func (t *Tracker) readRetention(ctx context.Context, report poll.Report, c *snap
 			unreadable, unsized = cmp.Or(unreadable, log.retention.unreadable), cmp.Or(unsized, log.retention.unsized)
 		}
 	}
-	noteGap(report, "the retention settings of topics on which groups lag", unreadable, poll.Grant("DescribeConfigs", "topics", "--topic '*'"))
-	noteGap(report, "how near lagging groups are to retention.bytes", unsized, poll.Grant("Describe", "the cluster", "--cluster"))
-}
-
-func noteGap(report poll.Report, what string, err error, grant string) {
-	if err == nil {
-		return
+	if unreadable != nil {
+		report.Unseen("the retention settings of topics on which groups lag", unreadable, poll.Grant("DescribeConfigs", "topics", "--topic '*'"))
 	}
-	gap := snapshot.Gap{What: what, Why: err.Error()}
-	if kafka.Refused(err) {
-		gap.Fix = grant
+	if unsized != nil {
+		report.Unseen("how near lagging groups are to retention.bytes", unsized, poll.DescribeCluster())
 	}
-	report.Note(slog.LevelInfo, gap)
 }
 
 func (t *Tracker) readSettings(ctx context.Context, report poll.Report, topics []*snapshot.Topic) {
-	const millis, bytes, policy = "retention.ms", "retention.bytes", "cleanup.policy"
-	resources := make([]kmsg.DescribeConfigsRequestResource, len(topics))
-	for i, topic := range topics {
-		resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name, ConfigNames: []string{millis, bytes, policy}}
-	}
-	found, err := report.Brokers[0].DescribeConfigs(ctx, resources)
+	report.TopicSettings.Read(ctx, report.Round, topics)
 	for _, topic := range topics {
-		log := t.logs[topic.Index]
-		r, former, settings := &log.retention, log.retention, found[topic.Name]
-		report.NoteSettings(snapshot.Event{Kind: snapshot.TopicSetting, Topic: topic.Name}, settings)
+		log, found := t.logs[topic.Index], report.TopicSettings.Of(topic)
+		r, former, settings := &log.retention, log.retention, found.Values
 		switch {
 		case settings == nil:
-			r.unreadable = err
-		case strings.TrimSpace(settings[policy]) == "compact":
+			r.unreadable = found.Err
+		case strings.TrimSpace(settings[poll.CleanupPolicy]) == "compact":
 			*r = retention{compactOnly: true, reading: r.reading}
 		default:
-			*r = retention{millis: settings.Number(millis).V, bytes: settings.Number(bytes).V, reading: r.reading}
+			*r = retention{millis: settings.Number(poll.RetentionMillis).V, bytes: settings.Number(poll.RetentionBytes).V, reading: r.reading}
 		}
 		if former.millis != 0 && (r.millis != former.millis || r.bytes != former.bytes) {
 			for p := range log.partitions {

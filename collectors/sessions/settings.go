@@ -2,8 +2,8 @@ package sessions
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -16,8 +16,7 @@ import (
 const (
 	slotsSetting    = "max.incremental.fetch.session.cache.slots"
 	fetchersSetting = "num.replica.fetchers"
-	// Polls between two readings. A refusal is repeated rarely, as each one lands in the broker's audit log.
-	refreshAfter, retryRefusedAfter = 4, 20
+	refreshAfter    = 4 // polls
 )
 
 // settingsCache caches the broker settings that size the session cache.
@@ -52,10 +51,8 @@ func (s *settingsCache) read(ctx context.Context, report poll.Report, c *snapsho
 		broker := c.Broker(b.ID)
 		broker.SessionSlots, broker.ReplicaFetchers = settings.values.Number(slotsSetting), settings.values.Number(fetchersSetting)
 		switch {
-		case kafka.Refused(settings.err):
-			report.Note(slog.LevelInfo, snapshot.Gap{
-				What: "the session cache's slot count", Why: settings.err.Error(), Fix: poll.Grant("DescribeConfigs", "the cluster", "--cluster"),
-			})
+		case declined(settings.err):
+			report.Unseen("the session cache's slot count", settings.err, poll.Grant("DescribeConfigs", "the cluster", "--cluster"))
 		case settings.err != nil:
 			report.Fail(fmt.Sprintf("settings of broker %d", b.ID), settings.err)
 		}
@@ -71,7 +68,12 @@ func (s *brokerSettings) refresh(ctx context.Context, b *poll.Broker) {
 	switch {
 	case err == nil:
 		s.pollsLeft = refreshAfter
-	case kafka.Refused(err):
-		s.pollsLeft = retryRefusedAfter
+	case declined(err):
+		s.pollsLeft = poll.Rarely
 	}
+}
+
+// declined allows for Event Hubs, which answers as if the broker were a topic that it lacks.
+func declined(err error) bool {
+	return kafka.Declined(err) || errors.Is(err, kafka.UnknownTopicOrPartition)
 }

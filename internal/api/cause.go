@@ -46,6 +46,12 @@ const (
 const (
 	Unreachable        Cause = "unreachable"
 	BrokerDown         Cause = "broker_down"
+	SlowBroker         Cause = "slow_broker"
+	Overloaded         Cause = "overloaded"
+	UnderMinISR        Cause = "under_min_isr"
+	TooFewReplicas     Cause = "too_few_replicas"
+	DiskFilling        Cause = "disk_filling"
+	LogDirOffline      Cause = "log_dir_offline"
 	NoLeader           Cause = "no_leader"
 	NoController       Cause = "no_controller"
 	UnstableController Cause = "unstable_controller"

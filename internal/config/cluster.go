@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,9 @@ func ReservedLabels() []string {
 	}
 }
 
+// SharedLabels returns the labels that a few of epochwatch's series carry, and that a constant label may have too.
+func SharedLabels() []string { return []string{"cluster_id", "dir", "direction", "le", "stage"} }
+
 // finish tidies what was typed, fills in the defaults that depend on other settings, and reports mistakes.
 func (c *Cluster) finish(at place) {
 	c.finishLabels(at)
@@ -37,6 +41,7 @@ func (c *Cluster) finish(at place) {
 	c.finishTiming(at)
 	c.finishEndpoints(at)
 	c.finishSources(at)
+	c.finishCanary(at.key("canary_topic"))
 	c.Topics.finish()
 	c.Groups.finish()
 	c.Limits.finish(at.key("limits"))
@@ -178,6 +183,19 @@ func (c *Cluster) finishSources(at place) {
 		var err error
 		c.ZooKeeper[i], err = parseZooKeeper(text)
 		at.key("zookeeper").index(i).fail(err)
+	}
+}
+
+func (c *Cluster) finishCanary(at place) {
+	switch c.CanaryTopic = strings.TrimSpace(c.CanaryTopic); {
+	case c.CanaryTopic == "":
+		if c.Collectors[Canary] {
+			at.missing("the canary needs a topic of its own to write to")
+		}
+	case !regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`).MatchString(c.CanaryTopic) || strings.Trim(c.CanaryTopic, ".") == "":
+		at.failf("%q is not a topic name: use up to 249 letters, digits, dots, - and _", c.CanaryTopic)
+	case slices.Contains([]string{"__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}, c.CanaryTopic):
+		at.failf("%s is Kafka's own: give the canary a topic of its own", c.CanaryTopic)
 	}
 }
 

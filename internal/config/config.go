@@ -38,6 +38,8 @@ type Cluster struct {
 	StallAfter time.Duration      `yaml:"stall_after"`
 	Collectors map[Collector]bool `yaml:"collectors"`
 	Limits     Limits             `yaml:"limits"`
+	// CanaryTopic is the only topic that epochwatch ever writes to.
+	CanaryTopic string `yaml:"canary_topic"`
 
 	BrokerMetrics   []MetricsEndpoint `yaml:"broker_metrics"`
 	ConsumerMetrics []string          `yaml:"consumer_metrics"`
@@ -68,7 +70,7 @@ func (c Cluster) ConnectsAs(other Cluster) bool {
 // Collector names a part of a poll that can be switched on or off.
 type Collector string
 
-// The collectors. All but OffsetsTopic and SessionProbe are on by default.
+// The collectors. All but OffsetsTopic, SessionProbe and Canary are on by default.
 const (
 	FetchSessions Collector = "fetch-sessions"
 	Heartbeats    Collector = "heartbeats"
@@ -77,6 +79,9 @@ const (
 	Epochs        Collector = "epochs"
 	Controller    Collector = "controller"
 	Transactions  Collector = "transactions"
+	Disks         Collector = "disks"
+	Load          Collector = "load"
+	Canary        Collector = "canary"
 	OffsetsTopic  Collector = "offsets-topic"
 	SessionProbe  Collector = "session-probe"
 )
@@ -129,8 +134,8 @@ func DefaultCluster() Cluster {
 		PartitionSeries: true,
 		StallAfter:      2 * time.Minute,
 		Collectors: map[Collector]bool{
-			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, Epochs: true, Controller: true, Transactions: true,
-			OffsetsTopic: false, SessionProbe: false,
+			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, Epochs: true, Controller: true, Transactions: true, Disks: true, Load: true,
+			OffsetsTopic: false, SessionProbe: false, Canary: false,
 		},
 		Limits: Limits{ReplyBytes: 128 << 20, LogLineBytes: 1 << 20, Groups: 100_000, Series: 5_000_000},
 	}

@@ -44,6 +44,7 @@ func settings() []setting {
 		{"consumer.metrics", "consumer_metrics", list, "URL", "JMX address of a Java consumer, as jmx://HOST:PORT. Repeatable."},
 		{"broker.log", "broker_logs", list, "GLOB", "Broker log files to follow; - reads standard input. Repeatable."},
 		{"zookeeper.server", "zookeeper", list, "HOST:PORT", "ZooKeeper connect string, for the controller epoch of a ZooKeeper-mode cluster. Repeatable."},
+		{"canary.topic", "canary_topic", single, "NAME", "Topic that --collector.canary writes to and reads back. It needs a partition led by each broker."},
 
 		{"poll.interval", "poll_interval", single, "15s", "Time between polls; 1s or more."},
 		{"poll.timeout", "poll_timeout", single, "DURATION", "Time limit of one poll. Default: two thirds of the interval."},
@@ -104,7 +105,7 @@ func (s setting) section() string {
 func (s setting) shared() bool {
 	switch s.section() {
 	case "labels", "poll_interval", "poll_timeout", "topics", "groups", "stall_after", "show_all_offsets",
-		"partition_series", "limits", "collectors":
+		"partition_series", "limits", "collectors", "canary_topic":
 		return true
 	}
 	return false

@@ -48,6 +48,10 @@ func randomValue(r *rand.Rand) float64 {
 
 func randomCluster(r *rand.Rand, topics, groups int) *snapshot.Cluster {
 	c := &snapshot.Cluster{Up: true, DepartureReasons: r.IntN(2) == 0, Brokers: []snapshot.Broker{{ID: 1, Up: true, Listed: true, Address: "b:9092"}}}
+	c.Brokers[0].Canary, c.Brokers[0].LogDirs = &snapshot.Canary{}, []snapshot.LogDir{{Path: randomText(r)}}
+	for range r.IntN(9) {
+		c.Brokers[0].Canary.Produce.Observe(r.ExpFloat64())
+	}
 	for i := range topics {
 		topic := snapshot.Topic{Name: fmt.Sprint(randomText(r), "-", i), EpochChanges: opt.Of(r.Int64N(9))}
 		for range r.IntN(12) {
@@ -105,6 +109,7 @@ func TestStreamedTextEqualsClientGolang(t *testing.T) {
 			}
 			for _, name := range []string{"a", "env", "zone"}[:r.IntN(4)] {
 				source.Labels[name] = metric.LabelValue(randomText(r))
+				source.Labels[config.SharedLabels()[r.IntN(len(config.SharedLabels()))]] = "own"
 			}
 			source.Omitted, _ = Select(families, source.Snapshot, limited(r.IntN(4) > 0, 1+r.IntN(5000)))
 			sources = append(sources, source)

@@ -17,10 +17,10 @@ func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (
 	omitted = map[string]bool{}
 	sizes := make([]sampleCount, len(families))
 	total := 0
-	// An operator may have given the cluster a cluster_id, and a series cannot have a label twice.
-	constant := func(label string) bool { _, set := cfg.Labels[label]; return set }
+	// An operator's own cluster_id would pass for Kafka's.
+	_, ownID := cfg.Labels["cluster_id"]
 	for i := range families {
-		if families[i].PerPartition && !cfg.PartitionSeries || slices.ContainsFunc(families[i].Labels, constant) {
+		if families[i].PerPartition && !cfg.PartitionSeries || ownID && slices.Contains(families[i].Labels, "cluster_id") {
 			omitted[families[i].Name] = true
 			continue
 		}
@@ -39,6 +39,11 @@ func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (
 type sampleCount int
 
 func (c *sampleCount) Sample(float64, []string) { *c++ }
+
+// Histogram counts the buckets, the one without a bound, the sum and the count.
+func (c *sampleCount) Histogram(h *snapshot.Histogram, _ []string) {
+	*c += sampleCount(len(h.Counts) + 3)
+}
 
 func (c *sampleCount) Run(values []opt.Value[int64], _ []string) {
 	for _, v := range values {

@@ -6,6 +6,9 @@
 package exposition
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
@@ -19,6 +22,15 @@ type Source struct {
 	Labels map[string]string
 	// Omitted names the families that are not served.
 	Omitted map[string]bool
+}
+
+// constantLabels leaves out those that the family has itself, as a series cannot have a label twice.
+func (s Source) constantLabels(d *metric.Desc) map[string]string {
+	labels := maps.Clone(s.Labels)
+	maps.DeleteFunc(labels, func(name, _ string) bool {
+		return slices.Contains(d.Labels, name) || name == "le" && d.Kind == metric.Histogram
+	})
+	return labels
 }
 
 // reference is a prometheus.Collector of snapshots.
@@ -39,7 +51,7 @@ func (r reference) Collect(out chan<- prometheus.Metric) {
 		}
 		for _, source := range r.sources {
 			if !source.Omitted[family.Name] {
-				family.Collect(source.Snapshot, &constSink{prometheus.NewDesc(family.Name, family.Help, family.Labels, source.Labels), kind, out})
+				family.Collect(source.Snapshot, &constSink{prometheus.NewDesc(family.Name, family.Help, family.Labels, source.constantLabels(&family.Desc)), kind, out})
 			}
 		}
 	}
@@ -52,7 +64,18 @@ type constSink struct {
 }
 
 func (s *constSink) Sample(value float64, labelValues []string) {
-	sample, err := prometheus.NewConstMetric(s.desc, s.kind, value, labelValues...)
+	s.send(prometheus.NewConstMetric(s.desc, s.kind, value, labelValues...))
+}
+
+func (s *constSink) Histogram(h *snapshot.Histogram, labelValues []string) {
+	buckets := map[float64]uint64{}
+	for i, bound := range h.Bounds() {
+		buckets[bound] = h.Counts[i]
+	}
+	s.send(prometheus.NewConstHistogram(s.desc, h.Count, h.Sum, buckets, labelValues...))
+}
+
+func (s *constSink) send(sample prometheus.Metric, err error) {
 	if err != nil {
 		sample = prometheus.NewInvalidMetric(s.desc, err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // flushAt is the size of the pieces in which a scrape is written, and so all the memory that it needs.
@@ -24,7 +25,7 @@ func writeText(w io.Writer, families []metric.Family, sources []Source) error {
 		sink.header = "# HELP " + family.Name + " " + escapeHelp.Replace(family.Help) + "\n# TYPE " + family.Name + " " + string(family.Kind) + "\n"
 		for _, source := range sources {
 			if sink.err == nil && !source.Omitted[family.Name] {
-				sink.begin(&family.Desc, source.Labels)
+				sink.begin(&family.Desc, source.constantLabels(&family.Desc))
 				family.Collect(source.Snapshot, sink)
 			}
 		}
@@ -40,6 +41,7 @@ type textSink struct {
 	// header is written before a family's first sample, so a family without any leaves no trace.
 	header string
 	// A line is each slot's fixed text and label value in turn, then tail and the sample's value.
+	name   string
 	slots  []slot
 	tail   string
 	shared []byte // Run's scratch space
@@ -54,7 +56,7 @@ type slot struct {
 func (s *textSink) begin(desc *metric.Desc, constant map[string]string) {
 	names := slices.AppendSeq(slices.Clone(desc.Labels), maps.Keys(constant))
 	slices.Sort(names)
-	s.slots = s.slots[:0]
+	s.name, s.slots = desc.Name, s.slots[:0]
 	fixed, separator := []byte(desc.Name), "{"
 	for _, name := range names {
 		fixed = append(fixed, separator+name+`="`...)
@@ -99,6 +101,24 @@ func (s *textSink) Run(values []opt.Value[int64], labelValues []string) {
 			s.endLine(append(line, after...), float64(value.V))
 		}
 	}
+}
+
+// Histogram needs a family with a label of its own.
+func (s *textSink) Histogram(h *snapshot.Histogram, labelValues []string) {
+	var labels []byte
+	for _, slot := range s.slots {
+		labels = appendEscaped(append(labels, slot.fixed...), labelValues[slot.index])
+	}
+	open := strings.TrimSuffix(string(labels[len(s.name):])+s.tail, "} ")
+	write := func(suffix, le string, value float64) {
+		s.endLine(append(s.startLine(), s.name+suffix+open+le+"} "...), value)
+	}
+	for i, bound := range h.Bounds() {
+		write("_bucket", `,le="`+string(appendValue(nil, bound))+`"`, float64(h.Counts[i]))
+	}
+	write("_bucket", `,le="+Inf"`, float64(h.Count))
+	write("_sum", "", h.Sum)
+	write("_count", "", float64(h.Count))
 }
 
 func (s *textSink) startLine() []byte {

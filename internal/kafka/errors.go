@@ -26,6 +26,7 @@ const (
 	CoordinatorLoadInProgress  Error = 14
 	CoordinatorNotAvailable    Error = 15
 	NotCoordinator             Error = 16
+	NotEnoughReplicas          Error = 19
 	TopicAuthorizationFailed   Error = 29
 	GroupAuthorizationFailed   Error = 30
 	ClusterAuthorizationFailed Error = 31
@@ -33,6 +34,8 @@ const (
 	illegalSASLState           Error = 34
 	UnsupportedVersion         Error = 35
 	NotController              Error = 41
+	InvalidRequest             Error = 42
+	PolicyViolation            Error = 44
 	KafkaStorageError          Error = 56
 	SASLAuthenticationFailed   Error = 58
 	GroupIDNotFound            Error = 69
@@ -65,6 +68,9 @@ func (e Error) Error() string {
 		illegalSASLState:           "ILLEGAL_SASL_STATE",
 		UnsupportedVersion:         "UNSUPPORTED_VERSION",
 		NotController:              "NOT_CONTROLLER",
+		NotEnoughReplicas:          "NOT_ENOUGH_REPLICAS",
+		InvalidRequest:             "INVALID_REQUEST",
+		PolicyViolation:            "POLICY_VIOLATION",
 		KafkaStorageError:          "KAFKA_STORAGE_ERROR",
 		SASLAuthenticationFailed:   "SASL_AUTHENTICATION_FAILED",
 		GroupIDNotFound:            "GROUP_ID_NOT_FOUND",
@@ -79,4 +85,9 @@ func (e Error) Error() string {
 // Refused reports whether err is a broker's refusal for lack of an ACL.
 func Refused(err error) bool {
 	return errors.Is(err, TopicAuthorizationFailed) || errors.Is(err, GroupAuthorizationFailed) || errors.Is(err, ClusterAuthorizationFailed)
+}
+
+// Declined reports whether asking again would get the same answer: the request is refused, or the service does not offer it.
+func Declined(err error) bool {
+	return Refused(err) || errors.Is(err, ErrUnsupported) || errors.Is(err, UnsupportedVersion) || errors.Is(err, InvalidRequest) || errors.Is(err, PolicyViolation)
 }

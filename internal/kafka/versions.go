@@ -28,6 +28,8 @@ func (v Versions) pick(req kmsg.Request) (int16, error) {
 // usable narrows a request to the versions in which our fields mean what we intend.
 func usable(key kmsg.Key, codecMax int16) (lowest, highest int16) {
 	switch key {
+	case kmsg.Produce:
+		return 3, 12 // record batches begin at 3; 13 names topics by id
 	case kmsg.Fetch:
 		return 7, 12 // sessions begin at 7; 13 names topics by id
 	case kmsg.OffsetFetch:

@@ -27,6 +27,7 @@ type beanSet struct {
 	// It has no backslash, which a log would double.
 	rule      string
 	allowList string
+	load      bool
 }
 
 var beanSets = []beanSet{
@@ -75,13 +76,34 @@ var beanSets = []beanSet{
 		rule:       `kafka.controller<type=ControllerStats, name=UncleanLeaderElectionsPerSec><>Count`,
 		allowList:  "kafka_controller_controllerstats.*",
 	},
+	{
+		what: "bytes in and out", load: true,
+		missing:    func(n Node, r role) bool { return r.broker && (!n.Load.BytesIn.Known || !n.Load.BytesOut.Known) },
+		objectName: topicMetrics + ",name=Bytes*PerSec",
+		rule:       `kafka.server<type=BrokerTopicMetrics, name=Bytes(In|Out)PerSec><>Count`,
+		allowList:  "kafka_server_brokertopicmetrics_bytes.*",
+	},
+	{
+		what: "the handlers' idle time", load: true,
+		missing:    func(n Node, r role) bool { return r.broker && n.Load.Handlers == IdleMeter{} },
+		objectName: handlerPool + ",*",
+		rule:       `kafka.server<type=KafkaRequestHandlerPool, name=.+><>(OneMinuteRate|Count)`,
+		allowList:  "kafka_server_kafkarequesthandlerpool.*",
+	},
+	{
+		what: "request times", load: true,
+		missing:    func(n Node, r role) bool { return r.broker && n.Load.P99 == nil },
+		objectName: requestMetrics + ",name=TotalTimeMs,*",
+		rule:       `kafka.network<type=RequestMetrics, name=TotalTimeMs, .+><>99thPercentile`,
+		allowList:  "kafka_network_requestmetrics_totaltimems.*",
+	},
 }
 
 func hiddenFrom(n Node, r role, f filter) []Hidden {
 	var hidden []Hidden
 	for _, set := range beanSets {
 		if set.missing(n, r) {
-			hidden = append(hidden, Hidden{What: set.what, Fix: set.fix(f)})
+			hidden = append(hidden, Hidden{What: set.what, Fix: set.fix(f), Load: set.load})
 		}
 	}
 	return hidden

@@ -21,7 +21,7 @@ var (
 )
 
 // jmxSource reads in two round trips: one for the names that vary, one for the values.
-// It leaves alone the per-topic and per-partition MBeans, which are what makes a full scrape dear.
+// It leaves alone the per-topic and per-partition MBeans, which are what makes a full scrape dear, unless writes are being refused.
 type jmxSource struct{ client jmxClient }
 
 type jmxClient interface {
@@ -48,6 +48,14 @@ func (s *jmxSource) ReadNode(ctx context.Context) (Node, error) {
 		// This histogram exists from start-up, whereas RequestsPerSec appears version by version.
 		bean := jmx.Name(requestMetrics + ",name=TotalTimeMs,request=" + request)
 		p.number(bean, "Count", func(v float64) { put(&r.Requests, request, v) })
+		if slices.Contains(TimedRequests(), request) {
+			p.number(bean, "99thPercentile", func(v float64) { put(&r.Load.P99, request, v) })
+		}
+	}
+	for name, meter := range map[string]*IdleMeter{"RequestHandlerAvgIdlePercent": &r.Load.Handlers, "BrokerRequestHandlerAvgIdlePercent": &r.Load.BrokerHandlers} {
+		bean := jmx.Name(handlerPool + ",name=" + name)
+		p.number(bean, "OneMinuteRate", func(v float64) { meter.LastMinute = opt.Of(v) })
+		p.number(bean, "Count", func(v float64) { meter.Nanoseconds = opt.Of(v) })
 	}
 	for _, bean := range errorMeters {
 		if key := (RequestError{bean.Key("request"), bean.Key("error")}); key.Error != noError {
@@ -77,7 +85,23 @@ func (s *jmxSource) ReadNode(ctx context.Context) (Node, error) {
 	if r.brokerState == opt.Of[float64](brokerRunning) {
 		r.Hidden = hiddenFrom(r.Node, role{broker: true}, jmxFilter)
 	}
+	if r.UnderMinISR.V > 0 {
+		s.nameUnderMinISR(ctx, &r)
+	}
 	return r.Node, nil
+}
+
+// nameUnderMinISR may fail without harm: the count alone still pages.
+func (s *jmxSource) nameUnderMinISR(ctx context.Context, r *nodeReading) {
+	names, err := s.client.Query(ctx, underMinISR+",*")
+	if err != nil {
+		return
+	}
+	var p plan
+	for _, bean := range names[0] {
+		p.number(bean, "Value", func(v float64) { r.nameUnderMinISR(TopicPartition{bean.Key("topic"), bean.Key("partition")}, v) })
+	}
+	_, _ = p.run(ctx, s.client)
 }
 
 func (s *jmxSource) ReadConsumers(ctx context.Context) ([]Consumer, error) {

@@ -14,7 +14,12 @@ const noError = "NONE"
 
 // countedRequests are the keys of Node.Requests.
 var countedRequests = []string{
-	"Fetch", "Heartbeat", "ConsumerGroupHeartbeat", "ShareGroupHeartbeat", "StreamsGroupHeartbeat", "LeaveGroup",
+	"Fetch", "Heartbeat", "ConsumerGroupHeartbeat", "ShareGroupHeartbeat", "StreamsGroupHeartbeat", "LeaveGroup", "Produce", "OffsetCommit",
+}
+
+// TimedRequests returns the requests that wait for no client. A Fetch waits for data, and a JoinGroup for the other members.
+func TimedRequests() []string {
+	return []string{"Produce", "OffsetCommit", "Heartbeat", "ConsumerGroupHeartbeat"}
 }
 
 // nodeAttribute is a single number of a node, under a fixed name. Both transports read it from this one table.
@@ -26,6 +31,9 @@ type nodeAttribute struct {
 const (
 	fetchSessionCache = "kafka.server:type=FetchSessionCache"
 	groupCoordinator  = "kafka.server:type=group-coordinator-metrics"
+	topicMetrics      = "kafka.server:type=BrokerTopicMetrics"
+	handlerPool       = "kafka.server:type=KafkaRequestHandlerPool"
+	underMinISR       = "kafka.cluster:type=Partition,name=UnderMinIsr"
 	raftMetrics       = "kafka.server:type=raft-metrics"
 )
 
@@ -40,6 +48,9 @@ var nodeAttributes = []nodeAttribute{
 	{raftMetrics, "current-epoch", func(r *nodeReading, v float64) { r.RaftEpoch = opt.Of(v) }},
 	{raftMetrics, "current-leader", func(r *nodeReading, v float64) { r.RaftLeader = opt.Of(v) }},
 	{"kafka.controller:type=ControllerStats,name=UncleanLeaderElectionsPerSec", "Count", func(r *nodeReading, v float64) { r.UncleanElections = opt.Of(v) }},
+	{topicMetrics + ",name=BytesInPerSec", "Count", func(r *nodeReading, v float64) { r.Load.BytesIn = opt.Of(v) }},
+	{topicMetrics + ",name=BytesOutPerSec", "Count", func(r *nodeReading, v float64) { r.Load.BytesOut = opt.Of(v) }},
+	{"kafka.server:type=ReplicaManager,name=UnderMinIsrPartitionCount", "Value", func(r *nodeReading, v float64) { r.UnderMinISR = opt.Of(v) }},
 	{"kafka.server:type=KafkaServer,name=BrokerState", "Value", func(r *nodeReading, v float64) { r.brokerState = opt.Of(v) }},
 }
 
@@ -54,6 +65,16 @@ const brokerRunning = 3
 
 func setRebalances(protocol string) func(*nodeReading, float64) {
 	return func(r *nodeReading, v float64) { put(&r.Rebalances, protocol, v) }
+}
+
+func (r *nodeReading) nameUnderMinISR(p TopicPartition, v float64) {
+	if v <= 0 {
+		return
+	}
+	if r.UnderMinISRNames == nil {
+		r.UnderMinISRNames = map[TopicPartition]bool{}
+	}
+	r.UnderMinISRNames[p] = true
 }
 
 func (r *nodeReading) setStartTime(milliseconds float64) {

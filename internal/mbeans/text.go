@@ -30,6 +30,8 @@ var (
 type page interface {
 	// wants is asked once for each run of samples of a family. The samples of other families are not parsed.
 	wants(family string) bool
+	// passesOver is asked before a sample of a wanted family is parsed or counted, with what follows its name.
+	passesOver(family string, rest []byte) bool
 	add(family string, s sample)
 }
 
@@ -110,7 +112,7 @@ func (s *textScanner) scan(line []byte, whole bool) error {
 		s.family = squash(s.name)
 		s.wanted = s.page.wants(s.family) || s.family == scrapeError
 	}
-	if !s.wanted {
+	if !s.wanted || s.page.passesOver(s.family, line[end:]) {
 		return nil
 	}
 	s.samples++

@@ -1,6 +1,7 @@
 package mbeans
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,6 +60,11 @@ func TestEveryNamingSchemeGivesTheSameNode(t *testing.T) {
 				Sessions: opt.Of(21.0), CachedPartitions: opt.Of(1500.0), Evictions: opt.Of(8.0),
 				Errors:   map[RequestError]float64{{"Fetch", "FETCH_SESSION_ID_NOT_FOUND"}: 6, {"OffsetForLeaderEpoch", "FENCED_LEADER_EPOCH"}: 2},
 				Requests: got.Requests, Hidden: got.Hidden,
+				UnderMinISR: opt.Of(1.0), UnderMinISRNames: map[TopicPartition]bool{{"a.b", "2"}: true},
+				Load: Load{BytesIn: opt.Of(700.0), BytesOut: opt.Of(900.0), P99: map[string]float64{"Produce": 12}, Handlers: got.Load.Handlers},
+			}
+			if idle := got.Load.Handlers; cmp.Or(idle.LastMinute, idle.Nanoseconds, idle.Rate) != opt.Of(map[bool]float64{true: 4e12, false: 0.25}[name == "strimzi-rules"]) {
+				t.Errorf("the idle time is %+v", idle)
 			}
 			if !strings.Contains(hidden, "rebalance") {
 				want.Rebalances = map[string]float64{"classic": 11}
@@ -121,14 +127,15 @@ func TestHiddenDependsOnTheNode(t *testing.T) {
 	const (
 		broker     = "kafka_server_replicamanager_leadercount 3"
 		controller = "kafka_controller_kafkacontroller_activecontrollercount 1"
+		load       = ", bytes in and out, the handlers' idle time, request times"
 	)
 	for name, tc := range map[string]struct {
 		lines []string
 		want  string
 	}{
-		"KRaft broker":     {[]string{broker}, "the fetch-session cache, error counts, request counts, rebalance counts, the controller epoch"},
+		"KRaft broker":     {[]string{broker}, "the fetch-session cache, error counts, request counts, rebalance counts, the controller epoch" + load},
 		"controller only":  {[]string{controller}, "error counts, request counts, the controller epoch"},
-		"ZooKeeper broker": {[]string{broker, controller, `kafka_network_requestmetrics_errors_total{request="UpdateMetadata",error="NONE"} 1`}, "the fetch-session cache, error counts, request counts, rebalance counts, unclean elections"},
+		"ZooKeeper broker": {[]string{broker, controller, `kafka_network_requestmetrics_errors_total{request="UpdateMetadata",error="NONE"} 1`}, "the fetch-session cache, error counts, request counts, rebalance counts, unclean elections" + load},
 		"starting broker":  {[]string{broker, "kafka_server_kafkaserver_brokerstate 1"}, ""},
 		"errors of other requests only": {
 			[]string{controller, `kafka_network_requestmetrics_errors_total{request="Vote",error="NONE"} 1`, `kafka_network_requestmetrics_requests_total{request="Fetch"} 9`},
@@ -250,5 +257,16 @@ func BenchmarkText(b *testing.B) {
 		if _, err := parseNode(page.String()); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestSamplesForEachTopicAndPartitionDoNotCountTowardsTheLimit(t *testing.T) {
+	perPartition := `kafka_cluster_Partition_Value{name="UnderMinIsr",topic="t",partition="0",} 0.0
+kafka_cluster_Partition_Value{name="ReplicasCount",topic="t",partition="0",} 3.0
+kafka_server_BrokerTopicMetrics_Count{name="BytesInPerSec",topic="t",} 5.0
+`
+	got := mustParse(t, strings.Repeat(perPartition, maxSamples+1))
+	if got.UnderMinISR != opt.Of(0.0) || got.Load.BytesIn.Known {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -43,3 +43,5 @@ func (p *consumerPage) consumers() ([]Consumer, error) {
 	}
 	return p.reading.sorted(), nil
 }
+
+func (*consumerPage) passesOver(string, []byte) bool { return false }

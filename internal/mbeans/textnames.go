@@ -32,8 +32,9 @@ func typePrefix(bean string) string {
 	return squash(domain + jmx.Name(bean).Key("type"))
 }
 
+// attributeStem strips twice, for the Value of an MBean whose own name ends in Count.
 func attributeStem(bean, attribute string) string {
-	return stem(typePrefix(bean) + squash(jmx.Name(bean).Key("name")+attribute))
+	return stem(stem(typePrefix(bean) + squash(jmx.Name(bean).Key("name")+attribute)))
 }
 
 // sampleStem also brings the sample's request and error labels to their usual form.

@@ -36,6 +36,8 @@ type nodePage struct {
 	byVersion    map[requestVersion]float64
 	fetched      bool // whether any count shows that the node has served a fetch
 	processStart float64
+	// namesPartitions is true if the page has the partitions' own UnderMinIsr gauges.
+	namesPartitions bool
 
 	saw evidence
 }
@@ -49,7 +51,7 @@ type evidence struct {
 }
 
 func newNodePage() *nodePage {
-	p := &nodePage{attributes: map[string]nodeAttribute{}, prefixes: []string{appInfoPrefix, processStart}}
+	p := &nodePage{attributes: map[string]nodeAttribute{}, prefixes: []string{appInfoPrefix, processStart, handlersPrefix}}
 	for _, a := range nodeAttributes {
 		p.attributes[attributeStem(a.bean, a.attribute)] = a
 		p.prefixes = append(p.prefixes, typePrefix(a.bean))
@@ -60,7 +62,10 @@ func newNodePage() *nodePage {
 func (p *nodePage) wants(family string) bool {
 	p.saw.family(family)
 	if rest, ok := strings.CutPrefix(family, requestsPrefix); ok {
-		return stem(rest) == "" || hasAnyPrefix(rest, "errors", "requests", "totaltimems")
+		return stem(rest) == "" || hasAnyPrefix(rest, "errors", "requests", "totaltimems", p99Attribute)
+	}
+	if rest, ok := strings.CutPrefix(family, partitionPrefix); ok {
+		return stem(rest) == "" || stem(rest) == underMinISRName
 	}
 	return hasAnyPrefix(family, p.prefixes...)
 }
@@ -68,6 +73,9 @@ func (p *nodePage) wants(family string) bool {
 func (p *nodePage) add(family string, s sample) {
 	if strings.HasPrefix(family, appInfoPrefix) {
 		p.addAppInfo(family, s)
+		return
+	}
+	if p.addLoad(family, s) {
 		return
 	}
 	name := sampleStem(family, s)
@@ -122,6 +130,9 @@ func (p *nodePage) node() (Node, error) {
 	}
 	p.finishRequests()
 	p.finishErrors()
+	if p.namesPartitions && !p.UnderMinISR.Known {
+		p.UnderMinISR = opt.Of(float64(len(p.UnderMinISRNames)))
+	}
 	if !p.StartTime.Known {
 		p.setStartTime(p.processStart * 1000)
 	}

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // Emitter passes samples to a sink without allocating, and makes their label values valid.
@@ -36,6 +37,16 @@ func (e *Emitter) AddPartitions(values []opt.Value[int64], labelValues ...string
 			e.valid[last] = e.raw[last]
 			e.sink.Sample(float64(v.V), e.valid)
 		}
+	}
+}
+
+// AddHistogram emits one histogram.
+func (e *Emitter) AddHistogram(h *snapshot.Histogram, labelValues ...string) {
+	e.setLabels(labelValues)
+	if whole, ok := e.sink.(HistogramSink); ok {
+		whole.Histogram(h, e.valid)
+	} else {
+		e.sink.Sample(float64(h.Count), e.valid)
 	}
 }
 

@@ -15,8 +15,9 @@ type Kind string
 
 // The kinds in use.
 const (
-	Gauge   Kind = "gauge"
-	Counter Kind = "counter"
+	Gauge     Kind = "gauge"
+	Counter   Kind = "counter"
+	Histogram Kind = "histogram"
 )
 
 // Desc describes a metric.
@@ -48,6 +49,12 @@ type RunSink interface {
 	Sink
 	// Run takes values by partition number. The last label value, the partition's, is not set.
 	Run(values []opt.Value[int64], labelValues []string)
+}
+
+// HistogramSink is a Sink that takes whole histograms. Any other gets each one's count.
+type HistogramSink interface {
+	Sink
+	Histogram(h *snapshot.Histogram, labelValues []string)
 }
 
 // Collect sends the family's samples in a snapshot to a sink.

@@ -34,7 +34,22 @@ type Controller struct {
 	Unclean   opt.Value[float64]
 	// UncleanByNode holds the nodes' own counts.
 	UncleanByNode map[int32]NodeCount
+	Sorter        Sorter
 }
+
+// Sorter holds unclean elections by what they prove.
+type Sorter struct {
+	Counts snapshot.Unclean
+	// Waiting is the last reading's rise, and Miscounted whether its release counts moves.
+	Waiting    float64
+	Miscounted bool
+	// Seen holds what the metadata showed at the last three readings, the newest last.
+	Seen [3]Elections
+}
+
+// Elections counts those that changed the leader along with the replicas, that brought back an only replica,
+// and that replaced a lost leader with a replica which was not seen in sync.
+type Elections struct{ Moved, Sole, Unsure float64 }
 
 // NodeCount is a count since a node started.
 type NodeCount struct {

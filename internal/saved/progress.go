@@ -1,6 +1,10 @@
 package saved
 
-import "github.com/epochwatch/epochwatch/internal/snapshot"
+import (
+	"time"
+
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+)
 
 // Progress holds the groups' stall clocks and rhythms. Times are Unix milliseconds, and the fields are those of collectors/lag.
 type Progress struct{ Groups []Group }
@@ -73,7 +77,23 @@ type Step struct {
 }
 
 // Growth is how the logs with a backlog grew, from which the age of an offset follows.
-type Growth struct{ Topics []TopicGrowth }
+type Growth struct {
+	Topics []TopicGrowth
+	Disks  []Disk
+}
+
+// Disk is the past of one log directory's volume: the peak of each hour, and how the highest of those rose.
+type Disk struct {
+	Broker       int32
+	Path         string
+	Peaks, Highs []Level
+}
+
+// Level is the share of a volume that was in use.
+type Level struct {
+	At   time.Time
+	Used float64
+}
 
 // TopicGrowth is that of one topic.
 type TopicGrowth struct {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/mbeans"
@@ -37,6 +38,12 @@ type Broker struct {
 	// Probes is nil unless the session probe is on.
 	Probes *Probes
 	Demand Demand
+
+	// LogDirs is nil unless they were read. It is sorted by path.
+	LogDirs []LogDir
+	Load    Load
+	// Canary is nil until the canary has tried the broker.
+	Canary *Canary
 
 	// StalePartitions counts partitions whose leader epoch on this broker trails the cluster's.
 	StalePartitions opt.Value[int]
@@ -90,6 +97,21 @@ type Controller struct {
 	Changes          opt.Value[int64]
 	Voters           []Voter
 	UncleanElections opt.Value[float64] // as the nodes count them
+	// Unclean sorts those that were counted while we watched.
+	Unclean Unclean
+}
+
+// Votes reports whether a node is a member of the KRaft quorum.
+func (c *Controller) Votes(id int32) bool {
+	return slices.ContainsFunc(c.Voters, func(v Voter) bool { return v.ID == id })
+}
+
+// Unclean counts unclean elections by what they prove. One that a reassignment explains is in none of the counts.
+type Unclean struct {
+	// OutOfSync are elections of a replica that was out of sync, on a release that counts them rightly.
+	OutOfSync float64
+	// Doubtful were counted by a release that also counts some clean ones, and Sole as an only replica came back.
+	Doubtful, Sole float64
 }
 
 // Voter is one member of the KRaft quorum.

@@ -5,6 +5,7 @@ package snapshot
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/mbeans"
@@ -31,6 +32,8 @@ type Cluster struct {
 	// GroupsComplete is true when every group and its commits were read, so that one which is missing has been deleted.
 	// It is unknown while groups are not collected.
 	GroupsComplete opt.Value[bool]
+	// UnplacedUnderMinISR counts the partitions that leaders report under min ISR without naming them. It is known while MBeans stand in for settings.
+	UnplacedUnderMinISR opt.Value[int]
 	// Events is the timeline, oldest first.
 	Events []Event
 
@@ -92,14 +95,20 @@ type Client struct {
 	Consumers []mbeans.Consumer
 }
 
+// HidesReplicas is true on Redpanda, whose metadata gives every replica as in sync, and a former leader where there is none.
+func (c *Cluster) HidesReplicas() bool { return strings.HasPrefix(c.ID, "redpanda.") }
+
 // Broker returns the node with the given id, or nil.
 func (c *Cluster) Broker(id int32) *Broker {
 	return find(c.Brokers, id, func(b *Broker) int32 { return b.ID })
 }
 
 // Topic returns the topic with the given name, or nil.
-func (c *Cluster) Topic(name string) *Topic {
-	return find(c.Topics, name, func(t *Topic) string { return t.Name })
+func (c *Cluster) Topic(name string) *Topic { return FindTopic(c.Topics, name) }
+
+// FindTopic is the same for any list that is sorted by name.
+func FindTopic(topics []Topic, name string) *Topic {
+	return find(topics, name, func(t *Topic) string { return t.Name })
 }
 
 // Group returns the group with the given id, or nil.

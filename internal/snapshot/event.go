@@ -10,26 +10,28 @@ type EventKind string
 
 // The kinds of event, with the fields that each sets besides Time and Evidence.
 const (
-	LeaderElection   EventKind = "leader_election"   // Topic, Partitions, Count (epoch steps)
-	ControllerChange EventKind = "controller_change" // Broker (the new controller)
-	ControllerLost   EventKind = "controller_lost"
-	BrokerStale      EventKind = "broker_stale"     // Broker, Count (partitions)
-	BrokerCaughtUp   EventKind = "broker_caught_up" // Broker
-	BrokerDown       EventKind = "broker_down"      // Broker
-	BrokerBack       EventKind = "broker_back"      // Broker
-	BrokerRestart    EventKind = "broker_restart"   // Broker, Earliest
-	Truncation       EventKind = "truncation"       // Topic, Partitions, Count (offsets lost)
-	UncleanElection  EventKind = "unclean_election" // Count
-	TopicRecreated   EventKind = "topic_recreated"  // Topic, OldTopicID, NewTopicID
-	Rebalance        EventKind = "rebalance"        // Group, Broker (coordinator), Count
-	RebalanceCause   EventKind = "rebalance_cause"  // Group, Broker (coordinator), Member (who caused it), Count
-	Departure        EventKind = "departure"        // Group, Broker (coordinator), Member, Reason
-	Join             EventKind = "join"             // Group, Broker (coordinator), Member
-	Rewind           EventKind = "rewind"           // Group, Topic, Partitions
-	PartitionsAdded  EventKind = "partitions_added" // Topic, Count
-	TopicSetting     EventKind = "topic_setting"    // Topic, Earliest
-	BrokerSetting    EventKind = "broker_setting"   // Broker, Earliest
-	GroupSetting     EventKind = "group_setting"    // Group, Earliest
+	LeaderElection      EventKind = "leader_election"   // Topic, Partitions, Count (epoch steps)
+	ControllerChange    EventKind = "controller_change" // Broker (the new controller)
+	ControllerLost      EventKind = "controller_lost"
+	BrokerStale         EventKind = "broker_stale"         // Broker, Count (partitions)
+	BrokerCaughtUp      EventKind = "broker_caught_up"     // Broker
+	BrokerDown          EventKind = "broker_down"          // Broker
+	BrokerBack          EventKind = "broker_back"          // Broker
+	BrokerRestart       EventKind = "broker_restart"       // Broker, Earliest
+	Truncation          EventKind = "truncation"           // Topic, Partitions, Count (offsets lost)
+	SuspectedTruncation EventKind = "suspected_truncation" // as Truncation
+	UncleanElection     EventKind = "unclean_election"     // Count
+	TopicRecreated      EventKind = "topic_recreated"      // Topic, OldTopicID, NewTopicID
+	Rebalance           EventKind = "rebalance"            // Group, Broker (coordinator), Count
+	RebalanceCause      EventKind = "rebalance_cause"      // Group, Broker (coordinator), Member (who caused it), Count
+	Departure           EventKind = "departure"            // Group, Broker (coordinator), Member, Reason
+	Join                EventKind = "join"                 // Group, Broker (coordinator), Member
+	Rewind              EventKind = "rewind"               // Group, Topic, Partitions
+	PartitionsAdded     EventKind = "partitions_added"     // Topic, Count
+	Reassignment        EventKind = "reassignment"         // Topic, Partitions
+	TopicSetting        EventKind = "topic_setting"        // Topic, Earliest
+	BrokerSetting       EventKind = "broker_setting"       // Broker, Earliest
+	GroupSetting        EventKind = "group_setting"        // Group, Earliest
 )
 
 // Event is one entry of the timeline.

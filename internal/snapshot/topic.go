@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"encoding/base64"
+	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
@@ -25,6 +26,13 @@ type Topic struct {
 	Index      int
 	Partitions []Partition // indexed by partition number
 
+	// Short has the partitions with a replica out of sync, by number.
+	Short []Short
+	// MinISR is min.insync.replicas. UnderMinISR counts the partitions that refuse acks=all writes, and Reassigning those that are being moved.
+	MinISR, UnderMinISR, Reassigning opt.Value[int]
+	// Size is the bytes of all its replicas, as last read.
+	Size opt.Value[int64]
+
 	// The counters are unknown when the epochs collector is off.
 	EpochChanges opt.Value[int64]
 	Recreations  opt.Value[int64]
@@ -43,8 +51,33 @@ type Partition struct {
 	Epoch            int32
 	Replicas, InSync int16
 	PreferredLeader  bool
-	Oldest           int64
-	End              int64 // the high watermark
+	// Placement is a hash of the brokers that hold its replicas.
+	Placement uint16
+	Oldest    int64
+	End       int64 // the high watermark
+}
+
+// Short is a partition with a replica out of sync.
+type Short struct {
+	Partition int32
+	// Missing holds the brokers that are out of sync. Adding holds those that a reassignment adds, in sync or not.
+	Missing, Adding []int32
+	// UnderMinISR is true if it has a leader, which refuses acks=all writes.
+	UnderMinISR bool
+}
+
+// UnderReplicated counts as Kafka's own gauge does: fewer replicas are in sync than it had before any reassignment.
+func (s *Short) UnderReplicated() bool { return len(s.Missing) > len(s.Adding) }
+
+// ShortOf returns the entry of a partition, or nil if all its replicas are in sync.
+func (t *Topic) ShortOf(partition int32) *Short {
+	return find(t.Short, partition, func(s *Short) int32 { return s.Partition })
+}
+
+// Lacks reports whether a broker's replica of a partition is out of sync.
+func (t *Topic) Lacks(partition, broker int32) bool {
+	short := t.ShortOf(partition)
+	return short != nil && slices.Contains(short.Missing, broker)
 }
 
 // Cut is a log that lost offsets which consumers could already read.
@@ -58,6 +91,8 @@ type Cut struct {
 	// Lost is the least number of offsets lost: the highest watermark or commit that we saw, less At.
 	Lost    int64
 	Readers []Reader
+	// Suspected is true while the only sign is a commit's leader epoch, which some clients never change.
+	Suspected bool
 }
 
 // Reader is a group that had read past a cut.
@@ -67,6 +102,8 @@ type Reader struct {
 	// ByEpoch is true when the commit's own leader epoch proves it. Otherwise the commit had no epoch,
 	// and the proof is only that we saw it above the cut before the log regrew.
 	ByEpoch bool
+	// Settled is true once the group's commit has been seen at or below the cut, or the group has been deleted.
+	Settled bool
 }
 
 // Offline counts partitions without a leader.
@@ -74,11 +111,20 @@ func (t *Topic) Offline() int {
 	return t.count(func(p *Partition) bool { return p.Leader == None })
 }
 
-// UnderReplicated counts partitions with a replica out of sync.
-func (t *Topic) UnderReplicated() int { return t.count((*Partition).UnderReplicated) }
+// UnderReplicated counts partitions with a replica out of sync, other than one that is being added.
+func (t *Topic) UnderReplicated() (n int) {
+	for i := range t.Short {
+		if t.Short[i].UnderReplicated() {
+			n++
+		}
+	}
+	return n
+}
 
-// UnderReplicated reports whether a replica is out of sync.
-func (p *Partition) UnderReplicated() bool { return p.InSync < p.Replicas }
+// BelowMinISR counts the partitions that have fewer replicas than min.insync.replicas.
+func (t *Topic) BelowMinISR() int {
+	return t.count(func(p *Partition) bool { return p.Replicas > 0 && int(p.Replicas) < t.MinISR.V })
+}
 
 func (t *Topic) count(matches func(*Partition) bool) int {
 	n := 0

@@ -58,7 +58,7 @@ func (e eventRow) Badge() badge {
 	switch e.Kind {
 	case snapshot.Truncation, snapshot.UncleanElection, snapshot.ControllerLost, snapshot.BrokerDown:
 		return badge{critical, prose(e.Kind)}
-	case snapshot.BrokerStale, snapshot.BrokerRestart, snapshot.TopicRecreated, snapshot.Rewind:
+	case snapshot.BrokerStale, snapshot.BrokerRestart, snapshot.TopicRecreated, snapshot.Rewind, snapshot.SuspectedTruncation:
 		return badge{warning, prose(e.Kind)}
 	case snapshot.Departure:
 		if slices.Contains([]snapshot.Reason{snapshot.SessionTimeout, snapshot.PollTimeout, snapshot.RebalanceTimeout}, e.Reason) {

@@ -101,3 +101,23 @@ func Clock(t, now time.Time) string {
 	}
 	return t.Format(time.TimeOnly + " MST")
 }
+
+// Bytes spells a size in binary units: 512 B, 1.5 GiB.
+func Bytes[N int64 | float64](n N) string {
+	size, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return Figure(size) + " " + units[0]
+}
+
+// Seconds is Span for a number of seconds, however large.
+func Seconds(s float64) string { return Span(time.Duration(min(s, 1e9) * float64(time.Second))) }
+
+// Estimate spells a time that is foreseen, and so is not exact.
+func Estimate(s float64) string {
+	if s >= 600 {
+		s = math.Round(s/60) * 60
+	}
+	return Seconds(s)
+}

@@ -104,8 +104,11 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 			}
 			return
 		}
-		node.MBeans = &reading
+		node.MBeans, reading.ReadAt = &reading, report.Now()
 		for _, hidden := range reading.Hidden {
+			if hidden.Load && !report.Config.Collectors[config.Load] {
+				continue
+			}
 			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: redact(open.url) + " filters it out", Fix: hidden.Fix})
 		}
 	})

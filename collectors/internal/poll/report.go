@@ -64,7 +64,7 @@ func Grant(operation, resource, arguments string) string {
 func fixFor(err error) string {
 	switch {
 	case errors.Is(err, kafka.ClusterAuthorizationFailed):
-		return Grant("Describe", "the cluster", "--cluster")
+		return DescribeCluster()
 	case errors.Is(err, kafka.GroupAuthorizationFailed):
 		return Grant("Describe", "groups", "--group '*'")
 	case errors.Is(err, kafka.TopicAuthorizationFailed):

@@ -6,6 +6,7 @@ import (
 	"context"
 	"iter"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,31 +16,26 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// Broker is a broker that answered at the start of this poll.
-type Broker struct {
-	ID       int32
-	Versions kafka.Versions
-	Conn     *kafka.Conn
-	// Forwarding is for requests that the broker passes to the controller, which can block a connection for a minute.
-	Forwarding *kafka.Conn
-	// Listed is false for a broker that the cluster has dropped. Its answers describe the past.
-	Listed bool
-}
-
 // Round is one poll. Its methods are safe for concurrent use.
 type Round struct {
 	Config   config.Cluster
 	Dialer   *kafka.Dialer
 	Stdin    *brokerlog.Pipe
 	Readings *Readings
+	// TopicSettings is for follow-ups, which run one after another.
+	TopicSettings TopicSettings
 
-	Start time.Time
+	// Number counts the polls of this process from 1.
+	Number int64
+	Start  time.Time
 	// Now is the injected clock. Network deadlines use the real one.
 	Now func() time.Time
 	// Brokers starts with the broker whose metadata is used. It is set once, before the collectors run.
 	Brokers []*Broker
 	// Trusted is false when no broker gave metadata that can be believed.
 	Trusted bool
+	// Metadata is this poll's, and Former that of the last one that was trusted.
+	Metadata, Former Metadata
 	// OffsetsLeaders is the leader's address for each partition of __consumer_offsets, whatever the filters say.
 	OffsetsLeaders []string
 
@@ -47,14 +43,19 @@ type Round struct {
 	Committers iter.Seq2[string, snapshot.GroupType]
 	// GroupsListed is true once every coordinator has described its groups, so that one which is missing has been deleted or is moving.
 	GroupsListed bool
+	// ListsTopics and ListsGroups are true if Kafka showed any, whatever the filters say.
+	ListsTopics, ListsGroups bool
 	// EndEpochs holds the leader epoch that came with each log end, by Topic.Index and partition.
 	// The epoch in the metadata may be one election old.
 	EndEpochs [][]int32
 
 	mu      sync.Mutex
 	sources []snapshot.Source
-	notes   []Note
-	events  []snapshot.Event
+	// declined names the sources that Kafka would not serve.
+	declined []string
+	refused  bool
+	notes    []Note
+	events   []snapshot.Event
 }
 
 // Note is a gap, with the level at which to log it.
@@ -88,11 +89,12 @@ func (r *Round) Event(e snapshot.Event) {
 	r.events = append(r.events, e)
 }
 
-// Results returns what the collectors recorded.
+// Results returns what the collectors recorded. A source that was declined has neither worked nor failed, and is left out.
 func (r *Round) Results() ([]snapshot.Source, []Note, []snapshot.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.sources, r.notes, r.events
+	sources := slices.DeleteFunc(r.sources, func(s snapshot.Source) bool { return len(s.Problems) == 0 && slices.Contains(r.declined, s.Name) })
+	return sources, r.notes, r.events
 }
 
 // Share gives one step a part of the time left, so that a broker which hangs cannot starve the later steps.

@@ -46,13 +46,10 @@ type node struct {
 	err      error
 }
 
-func (n *node) close() {
-	n.Conn.Close()
-	n.Forwarding.Close()
-}
-
 func (t *Tracker) newNode(id int32, address string) *node {
-	return &node{Broker: poll.Broker{ID: id, Conn: t.dialer.Conn(address), Forwarding: t.dialer.Conn(address)}}
+	n := &node{Broker: poll.Broker{ID: id}}
+	n.Connect(t.dialer, address)
+	return n
 }
 
 // greet asks for the broker list alone, which costs the same on any cluster.
@@ -124,7 +121,7 @@ func (t *Tracker) greetSeeds(ctx context.Context) []*node {
 
 func (t *Tracker) closeSeeds() {
 	for _, seed := range t.seeds {
-		seed.close()
+		seed.Close()
 	}
 	t.seeds = nil
 }
@@ -148,7 +145,7 @@ func (t *Tracker) learn(informants []*node, now time.Time) []*node {
 			n.lastKnown, n.err, n.down = now, kafka.ErrNoAnswer, t.unlisted[n.ID]
 			delete(t.unlisted, n.ID)
 			if old != nil {
-				old.close()
+				old.Close()
 				n.Listed, n.down = old.Listed, old.down
 			}
 			t.nodes[n.ID] = n

@@ -34,7 +34,7 @@ func (t *Tracker) settle(report poll.Report, believed *view) {
 			report.Event(snapshot.Event{Kind: snapshot.BrokerBack, Broker: n.ID, Evidence: fmt.Sprintf("Broker %d answers again.", n.ID)})
 		case up:
 		case believed != nil && n.removed(believed, report.Start):
-			n.close()
+			n.Close()
 			delete(t.nodes, n.ID)
 		default:
 			n.reportDown(report)

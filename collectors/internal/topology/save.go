@@ -3,9 +3,11 @@ package topology
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/saved"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
 // formerBrokers is the brokers that the last run knew. One that has been fenced is in nobody's list, although it may still mislead clients.
@@ -41,7 +43,13 @@ func (t *Tracker) Restore(s *saved.Cluster, now time.Time) {
 			id: topic.ID, formerID: topic.FormerID, lastSeen: now, partitions: topic.Partitions, epochs: topic.Epochs,
 			epochChanges: topic.EpochChanges, recreations: topic.Recreations, recreatedAt: topic.RecreatedAt,
 		}
+		known := snapshot.Topic{Name: topic.Name, ID: topic.ID}
+		for _, epoch := range topic.Epochs {
+			known.Partitions = append(known.Partitions, snapshot.Partition{Epoch: epoch})
+		}
+		t.last.Watched = append(t.last.Watched, known)
 	}
+	slices.SortFunc(t.last.Watched, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // recallBrokers goes on with the former brokers, once the cluster has proved to be the same. It returns those that it had to add.

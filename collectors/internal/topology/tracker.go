@@ -31,6 +31,8 @@ type Tracker struct {
 	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
 	believed []snapshot.Topic
 	rotation int
+	// last is the same for the collectors, with the topics that are left out. After a restore it has only the epochs.
+	last poll.Metadata
 	// clusterPartitions counts filtered topics too, since every view carries them.
 	clusterPartitions int
 	topics            topicHistories
@@ -52,7 +54,7 @@ func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
 	}
 	t.dialer, t.servers, t.filter, t.compareEpochs = dialer, cfg.Servers, cfg.Topics, cfg.Collectors[config.Epochs]
 	for _, n := range t.nodes {
-		n.Conn, n.Forwarding = dialer.Conn(n.Conn.Address()), dialer.Conn(n.Conn.Address())
+		n.Connect(dialer, n.Conn.Address())
 	}
 }
 
@@ -60,7 +62,7 @@ func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
 func (t *Tracker) Close() {
 	t.closeSeeds()
 	for _, n := range t.nodes {
-		n.close()
+		n.Close()
 	}
 }
 
@@ -84,9 +86,11 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	t.controllerIDs.check(report.Start, views)
 	best := t.believe(report, views)
 	if best != nil {
-		source, report.Trusted = best.node, true
+		source, report.Trusted, report.ListsTopics = best.node, true, best.partitions > 0
 		t.clusterID = *cmp.Or(source.greeting.ClusterID, &t.clusterID)
 		c.Topics, t.believed = best.topics, best.topics
+		report.Former, report.Metadata = t.last, poll.Metadata{Watched: best.topics, Unwatched: best.unwatched}
+		t.last = report.Metadata
 		t.topics.follow(report.Round, c.Topics, t.compareEpochs)
 		report.OffsetsLeaders = t.addresses(best.offsetsLeaders)
 	}

@@ -25,10 +25,11 @@ const (
 
 // view is the cluster as one broker sees it.
 type view struct {
-	node           *node
-	topics         []snapshot.Topic // by name
-	offsetsLeaders []int32
-	controller     int32
+	node *node
+	// topics and those that the filter leaves out are each sorted by name.
+	topics, unwatched []snapshot.Topic
+	offsetsLeaders    []int32
+	controller        int32
 	// missingReplicas holds the brokers whose replica of some partition, filtered or not, is out of sync or has no leader.
 	missingReplicas map[int32]bool
 	partitions      int // filtered ones too
@@ -114,11 +115,16 @@ func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view 
 				v.offsetsLeaders = append(v.offsetsLeaders, p.Leader)
 			}
 		}
-		if filter.Allows(*topic.Topic) {
-			v.topics = append(v.topics, snapshot.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: partitions(topic.Partitions)})
+		read := snapshot.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: partitions(topic.Partitions), Short: shortOfReplicas(topic.Partitions)}
+		if filter.Allows(read.Name) {
+			v.topics = append(v.topics, read)
+		} else {
+			v.unwatched = append(v.unwatched, read)
 		}
 	}
-	slices.SortFunc(v.topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
+	byName := func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) }
+	slices.SortFunc(v.unwatched, byName)
+	slices.SortFunc(v.topics, byName)
 	v.topics = slices.CompactFunc(v.topics, func(a, b snapshot.Topic) bool { return a.Name == b.Name })
 	for i := range v.topics {
 		v.topics[i].Index = i
@@ -154,6 +160,27 @@ func partitions(listed []kmsg.MetadataResponseTopicPartition) []snapshot.Partiti
 		to.Leader, to.Epoch = max(p.Leader, snapshot.None), max(p.LeaderEpoch, snapshot.None)
 		to.Replicas, to.InSync = int16(len(p.Replicas)), int16(len(p.ISR))
 		to.PreferredLeader = len(p.Replicas) > 0 && p.Replicas[0] == p.Leader
+		to.Placement = placement(p.Replicas)
 	}
 	return out
+}
+
+// placement is the same for any order of the same brokers.
+func placement(replicas []int32) (sum uint16) {
+	for _, id := range replicas {
+		mixed := uint32(id+1) * 0x9e3779b1
+		sum += uint16((mixed ^ mixed>>15) * 0x85ebca6b >> 16)
+	}
+	return sum
+}
+
+func shortOfReplicas(listed []kmsg.MetadataResponseTopicPartition) (short []snapshot.Short) {
+	for i := range listed {
+		if p := &listed[i]; len(p.ISR) < len(p.Replicas) && p.Partition >= 0 && int(p.Partition) < len(listed) {
+			missing := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.ISR, id) })
+			short = append(short, snapshot.Short{Partition: p.Partition, Missing: missing})
+		}
+	}
+	slices.SortFunc(short, func(a, b snapshot.Short) int { return cmp.Compare(a.Partition, b.Partition) })
+	return short
 }

@@ -100,6 +100,38 @@ func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Clu
 	t.conclude(report.Round, c.Topics)
 }
 
+// FollowReaders notes the groups that have been moved back to a cut. A commit that merely falls proves nothing: the group may have jumped to the new end.
+func (t *Tracker) FollowReaders(c *snapshot.Cluster) {
+	for i := range c.Topics {
+		topic := &c.Topics[i]
+		for j := range topic.Cuts {
+			cut := &topic.Cuts[j]
+			cut.Readers = slices.Clone(cut.Readers) // published snapshots share them
+			for k := range cut.Readers {
+				cut.Readers[k].Settled = cut.Readers[k].Settled || settled(c, cut, cut.Readers[k].Group)
+			}
+			t.topics[i].cuts[j].Readers = cut.Readers
+		}
+	}
+}
+
+func settled(c *snapshot.Cluster, cut *snapshot.Cut, group string) bool {
+	g := c.Group(group)
+	if g == nil {
+		return c.GroupsComplete.V
+	}
+	t := g.Topic(cut.Topic)
+	if t == nil || int(cut.Partition) >= len(t.Commits) {
+		return false
+	}
+	commit, end := &t.Commits[cut.Partition], t.Topic.Partitions[cut.Partition].End
+	// A share group's stored offset trails far behind. Its position is the log end less its lag, which says nothing until the log has regrown.
+	if g.Type == snapshot.Share && (!commit.Lag.Known || end <= cut.At || end-commit.Lag.V > cut.At) {
+		return false
+	}
+	return commit.Offset != snapshot.None && commit.Offset <= cut.At
+}
+
 func (t *Tracker) conclude(round *poll.Round, topics []snapshot.Topic) {
 	for i := range topics {
 		topic := &topics[i]

@@ -75,6 +75,7 @@ func play(steps ...step) snapshot.Topic {
 			p.recentFrom = opt.Of(s.recentFrom)
 		}
 		tracker.conclude(&poll.Round{Start: time.Unix(60*s.minutesElapsed, 0)}, c.Topics)
+		tracker.FollowReaders(c)
 		if current = !s.noCoordinator; current {
 			previous = commits
 		}
@@ -137,8 +138,10 @@ func TestCuts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			topic := play(test.steps...)
-			if want := min(test.lost, 1); topic.Truncations.V != want || len(topic.Cuts) != int(want) {
-				t.Fatalf("got %d truncations and %+v, want %d", topic.Truncations.V, topic.Cuts, want)
+			// Only a commit's epoch speaks for these, and a client with a constant epoch would give the same.
+			suspected := name == "before our start" || name == "written since the last poll"
+			if want := min(test.lost, 1); (topic.Truncations.V == 1) != (want == 1 && !suspected) || len(topic.Cuts) != int(want) || want == 1 && topic.Cuts[0].Suspected != suspected {
+				t.Fatalf("got %d truncations and %+v, want %d (suspected: %t)", topic.Truncations.V, topic.Cuts, want, suspected)
 			}
 			if test.lost > 0 && (topic.Cuts[0].Lost != test.lost || topic.Cuts[0].At != 10 || !reflect.DeepEqual(topic.Cuts[0].Readers, test.readers)) {
 				t.Errorf("got %+v, want %d lost and %+v", topic.Cuts[0], test.lost, test.readers)
@@ -154,7 +157,33 @@ func TestACutIsKeptForAnHourAndNotFoundAgain(t *testing.T) {
 	if topic := play(at(0, 2), at(0, 2), at(59, 2)); len(topic.Cuts) != 1 {
 		t.Errorf("after 59 minutes: %+v", topic.Cuts)
 	}
-	if topic := play(at(0, 2), at(0, 2), at(61, 2), at(62, 3)); len(topic.Cuts) != 0 || topic.Truncations.V != 1 {
+	if topic := play(step{end: position{20, 0}, commit: position{20, 0}}, at(0, 2), at(61, 2), at(62, 3)); len(topic.Cuts) != 0 || topic.Truncations.V != 1 {
 		t.Errorf("after an hour and another election: %d truncations, %+v", topic.Truncations.V, topic.Cuts)
+	}
+}
+
+func TestAReaderIsSettledOnlyByACommitAtTheCut(t *testing.T) {
+	at := func(commit int64) step {
+		return step{end: position{15, 2}, commit: position{commit, none}, epochEnds: map[int32]int64{0: 10}}
+	}
+	before := step{end: position{20, 0}, commit: position{20, none}}
+	if topic := play(before, at(20), at(15)); topic.Cuts[0].Readers[0].Settled {
+		t.Error("a jump to the new end passes for a repair")
+	}
+	if topic := play(before, at(20), at(10), at(15)); !topic.Cuts[0].Readers[0].Settled {
+		t.Error("a group that was moved back, and read on, is not settled")
+	}
+}
+
+func TestASuspicionIsSettledByTheGroupsNextCommit(t *testing.T) {
+	at := func(minutes int64, commit position) step {
+		return step{end: position{60, 2}, commit: commit, epochEnds: map[int32]int64{0: 10}, minutesElapsed: minutes}
+	}
+	stopped := []step{{end: position{10, 0}, commit: position{10, 0}}, at(1, position{20, 0}), at(2, position{20, 0}), at(9, position{20, 0})}
+	if topic := play(append(stopped, at(10, position{50, 2}))...); len(topic.Cuts) != 1 || topic.Cuts[0].Suspected || topic.Truncations.V != 1 {
+		t.Errorf("under a newer epoch: %d truncations, %+v", topic.Truncations.V, topic.Cuts)
+	}
+	if topic := play(append(stopped, at(10, position{50, 0}))...); len(topic.Cuts) != 0 {
+		t.Errorf("under the same epoch: %+v", topic.Cuts)
 	}
 }

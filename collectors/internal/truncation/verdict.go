@@ -20,6 +20,7 @@ type verdict uint8
 const (
 	dismissed verdict = iota
 	undecided
+	suspected
 	proven
 )
 
@@ -41,7 +42,7 @@ func (s *topicState) settle(round *poll.Round, topic *snapshot.Topic, partition 
 			found = map[int64]*snapshot.Cut{}
 		}
 		if found[end] == nil {
-			found[end] = &snapshot.Cut{Time: round.Start, Topic: topic.Name, Partition: partition, Epoch: reached.epoch, At: end}
+			found[end] = &snapshot.Cut{Time: round.Start, Topic: topic.Name, Partition: partition, Epoch: reached.epoch, At: end, Suspected: true}
 		}
 		found[end].Lost = max(found[end].Lost, reached.offset-end)
 		return found[end]
@@ -49,16 +50,23 @@ func (s *topicState) settle(round *poll.Round, topic *snapshot.Topic, partition 
 	var witnessed *snapshot.Cut
 	if end, cut := p.cutBelow(p.seen); cut {
 		witnessed = note(end, p.seen)
+		witnessed.Suspected = false
 	}
 	for group, claims := range p.pending {
 		var held []claim
 		for _, c := range claims {
 			switch end, outcome := s.judge(partition, &c, witnessed, round.Start); outcome {
 			case dismissed:
+				s.acquit(partition, end, group)
 			case undecided:
 				held = append(held, c)
-			case proven:
+			case suspected, proven:
 				cut := note(end, c.position)
+				cut.Suspected = cut.Suspected && outcome == suspected
+				// The group's next commit may still settle it, either way.
+				if outcome == suspected && round.Start.Sub(c.heldSince) < keepCutsFor {
+					held = append(held, c)
+				}
 				cut.Readers = append(cut.Readers, snapshot.Reader{Group: group, Commit: c.offset, ByEpoch: c.epoch != snapshot.None})
 			}
 		}
@@ -94,7 +102,7 @@ func (s *topicState) judge(partition int32, c *claim, witnessed *snapshot.Cut, n
 	switch {
 	case !cut:
 		return end, dismissed
-	case known != nil && c.offset <= known.At+known.Lost:
+	case known != nil && !known.Suspected && c.offset <= known.At+known.Lost:
 		return end, proven
 	case c.origin == unwatched && !p.recentFrom.Known:
 		return end, undecided
@@ -112,27 +120,47 @@ func (s *topicState) judge(partition int32, c *claim, witnessed *snapshot.Cut, n
 	case c.live && now.Sub(c.heldSince) < holdLiveClaims:
 		return end, undecided
 	}
-	return end, proven
+	return end, suspected // a group with a constant epoch that stopped just after the election looks the same
 }
 
 // record adds a cut, or adds new readers to it if an earlier poll found it.
 func (s *topicState) record(round *poll.Round, p *partitionState, cut *snapshot.Cut, witnessed bool) {
+	known := s.keptCut(cut.Partition, cut.At)
+	switch {
+	case known != nil && known.Suspected && !cut.Suspected:
+		cut.Readers = highestPerGroup(slices.Concat(known.Readers, cut.Readers))
+		*known = *cut
+		s.tell(round, cut)
 	// A watermark is checked only once, so a cut that it shows is new even at an offset that was cut before.
-	if witnessed || !slices.Contains(p.counted, cut.At) {
+	case witnessed || !slices.Contains(p.counted, cut.At):
 		const maxCounted = 8
 		p.counted = append(p.counted[max(0, len(p.counted)-maxCounted+1):], cut.At)
-		s.count++
 		s.cuts = append(s.cuts, *cut)
-		round.Event(snapshot.Event{
-			Kind: snapshot.Truncation, Topic: cut.Topic, Partitions: []int32{cut.Partition}, Count: cut.Lost,
-			Evidence: fmt.Sprintf("Leader epoch %d of %s-%d now ends at offset %d, but had reached %d: at least %s lost, read by %s.",
-				cut.Epoch, cut.Topic, cut.Partition, cut.At, cut.At+cut.Lost, words.Count(cut.Lost, "offset"), words.Count(len(cut.Readers), "group")),
-		})
-		return
-	}
-	if known := s.keptCut(cut.Partition, cut.At); known != nil {
+		s.tell(round, cut)
+	case known != nil:
 		known.Lost, known.Readers = max(known.Lost, cut.Lost), highestPerGroup(slices.Concat(known.Readers, cut.Readers))
 	}
+}
+
+// acquit takes a group off a suspected cut, and the cut away with its last reader.
+func (s *topicState) acquit(partition int32, at int64, group string) {
+	if cut := s.keptCut(partition, at); cut != nil && cut.Suspected {
+		cut.Readers = slices.DeleteFunc(slices.Clone(cut.Readers), func(r snapshot.Reader) bool { return r.Group == group })
+		s.cuts = slices.DeleteFunc(s.cuts, func(c snapshot.Cut) bool { return c.Suspected && len(c.Readers) == 0 })
+	}
+}
+
+func (s *topicState) tell(round *poll.Round, cut *snapshot.Cut) {
+	event := snapshot.Event{Kind: snapshot.Truncation, Topic: cut.Topic, Partitions: []int32{cut.Partition}, Count: cut.Lost}
+	event.Evidence = fmt.Sprintf("Leader epoch %d of %s-%d now ends at offset %d, but ", cut.Epoch, cut.Topic, cut.Partition, cut.At)
+	if cut.Suspected {
+		event.Kind = snapshot.SuspectedTruncation
+		event.Evidence += fmt.Sprintf("a commit under that epoch lies at %d: a loss is suspected.", cut.At+cut.Lost)
+	} else {
+		s.count++
+		event.Evidence += fmt.Sprintf("had reached %d: at least %s lost, read by %s.", cut.At+cut.Lost, words.Count(cut.Lost, "offset"), words.Count(len(cut.Readers), "group"))
+	}
+	round.Event(event)
 }
 
 func (s *topicState) keptCut(partition int32, at int64) *snapshot.Cut {
@@ -145,7 +173,7 @@ func (s *topicState) keptCut(partition int32, at int64) *snapshot.Cut {
 }
 
 func highestPerGroup(readers []snapshot.Reader) []snapshot.Reader {
-	slices.SortFunc(readers, func(a, b snapshot.Reader) int {
+	slices.SortStableFunc(readers, func(a, b snapshot.Reader) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(b.Commit, a.Commit))
 	})
 	return slices.CompactFunc(readers, func(a, b snapshot.Reader) bool { return a.Group == b.Group })
