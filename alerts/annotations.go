@@ -20,12 +20,13 @@ const longestNote = 2000
 
 var unprintable = regexp.MustCompile(`[^\pL\pM\pN\pP\pS ]`)
 
-var chosenByClients = regexp.MustCompile(`\{\{ (\$labels\.(?:consumergroup|topic|target)) \}\}`)
+var chosenByClients = regexp.MustCompile(`\{\{ (\$labels\.(?:consumergroup|topic|target|dir)) \}\}`)
 
 // templates returns the annotations that both evaluators fill in from an alert's labels and value.
 func (r *Rule) templates() map[string]string {
 	inert := `{{ $1 | ` + cutID + ` | reReplaceAll ` + strconv.Quote(unprintable.String()) + ` "?" }}`
-	all := map[string]string{"summary": r.Summary, "description": chosenByClients.ReplaceAllString(r.FillWindow(r.Description), inert), "runbook_url": r.RunbookURL}
+	description := strings.ReplaceAll(r.FillWindow(r.Description), "$threshold", strconv.FormatFloat(r.Threshold, 'e', -1, 64)) // a float, to a template
+	all := map[string]string{"summary": r.Summary, "description": chosenByClients.ReplaceAllString(description, inert), "runbook_url": r.RunbookURL}
 	if r.Explain != nil && r.BuiltIn() {
 		query := "?alert=" + r.Name + "&cluster={{ $labels." + metric.ClusterLabel + " | urlquery }}"
 		for _, label := range []string{rule.Broker, rule.Group, rule.Topic} {

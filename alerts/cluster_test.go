@@ -1,6 +1,9 @@
 package alerts
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,8 +78,8 @@ func TestCluster(t *testing.T) {
 		{"offline", brief, (*scene).offline, "critical? KafkaPartitionsOffline no_leader", nil},
 		{"a restart in progress", long, func(s *scene) {
 			s.offline()
-			s.Topics[0].Partitions[1].InSync = 2
-			s.until(brief, func(c *snapshot.Cluster) { c.Topics[0].Partitions, c.Broker(1).Up = nil, true })
+			s.Topics[0].Short = []snapshot.Short{{Partition: 1, Missing: []int32{1}}}
+			s.until(brief, func(c *snapshot.Cluster) { c.Topics[0].Partitions, c.Topics[0].Short, c.Broker(1).Up = nil, nil, true })
 			b := s.Broker(1)
 			b.Up, b.Listed, b.Problem, b.MBeans = false, false, "connection refused", nil
 		}, "critical? KafkaPartitionsOffline no_leader; warning? KafkaBrokerDown broker_down; warning? KafkaUnderReplicated broker_down", nil},
@@ -162,4 +165,25 @@ func TestFindingsFollowTheAlertSettings(t *testing.T) {
 			s.alerting.Selector = `consumergroup!~"test-.*"`
 		}, "", nil},
 	})
+}
+
+func TestNoGroupIsShownAnotherGroupsReset(t *testing.T) {
+	for _, groups := range []int{2, 3 * mostAlike} {
+		s := newScene(brief)
+		readers := []snapshot.Reader{{Group: "repaired", Commit: 20, Settled: true}}
+		for i := range groups {
+			readers = append(readers, snapshot.Reader{Group: fmt.Sprint("g", i), Commit: 20})
+		}
+		s.cut(readers...)
+		var named []string
+		for _, f := range s.judge().Report.Findings {
+			named = append(named, f.Affected.Groups...)
+			if own := f.Affected.Groups; len(own) == 1 != strings.Contains(f.Command, "--group "+own[0]+" ") {
+				t.Errorf("the finding of %q has the command %q", own, f.Command)
+			}
+		}
+		if len(named) != groups || slices.Contains(named, "repaired") {
+			t.Errorf("of %d groups the findings name %q", groups, named)
+		}
+	}
 }

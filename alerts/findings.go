@@ -114,8 +114,7 @@ func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecy
 		}
 		drafts := r.draft(e, f, former[f.key])
 		if room -= min(len(faults)-1-i, 1); len(drafts) > room {
-			drafts[room-1].Evidence = append(slices.Clip(drafts[room-1].Evidence), fmt.Sprintf("%d more like it are not shown.", len(drafts)-room))
-			drafts = drafts[:room]
+			drafts = append(drafts[:room-1], standIn(drafts[room-1:]))
 		}
 		for _, draft := range drafts {
 			findings = append(findings, r.finish(e, f, draft, sampling))
@@ -125,6 +124,21 @@ func (r *runningRule) findings(e *rule.Evidence, sampling bool, due func(*lifecy
 		}
 	}
 	return findings
+}
+
+// standIn makes the first of some findings stand for them all. It keeps no command that would be wrong for a group which it now names.
+func standIn(all []api.Finding) api.Finding {
+	f := all[0]
+	f.Evidence = append(slices.Clip(f.Evidence), fmt.Sprintf("%d more like it are not shown.", len(all)-1))
+	var groups []string
+	for i := range all {
+		groups = append(groups, all[i].Affected.Groups...)
+	}
+	if f.Affected.Groups = words.Distinct(groups); len(f.Affected.Groups) > len(all[0].Affected.Groups) {
+		f.Command, f.Changes = "", nil
+		f.Action = "There are too many to give each its command: " + words.Names(f.Affected.Groups) + ". To see one in full, run epochwatch diagnose with --group.filter."
+	}
+	return f
 }
 
 // draft explains a fault afresh where it shows. Otherwise it repeats the last explanation, and says how old that is.

@@ -101,6 +101,12 @@ func TestDepartures(t *testing.T) {
 		}), timeouts + "undetermined; " + note + "undetermined", nil},
 		{"one coordinator", brief, shop(func(s *scene) { twoGroups(s); s.group("calm", 2, hostA) }), timeouts + "one_coordinator; " + note + "one_coordinator", []string{"Look at broker 1"}},
 		{"the only coordinator", brief, shop(twoGroups), timeouts + "undetermined; " + note + "undetermined", nil},
+		{"a slow coordinator", brief, shop(func(s *scene) {
+			s.depart(3, "shop", hostB, snapshot.SessionTimeout)
+			for i, seconds := range []float64{0.9, 0.01, 0.02} {
+				s.Brokers[i].Load.Requests = []snapshot.RequestLoad{{Name: "Heartbeat", P99: opt.Of(seconds)}}
+			}
+		}), timeouts + "slow_broker", []string{"Heartbeat requests take 900 ms on broker 1, and 20 ms on its peers"}},
 		{"slow processing", brief, shop(func(s *scene) { s.depart(3, "shop", hostA, snapshot.PollTimeout) }), note + "slow_processing", []string{"max.poll.records"}},
 		{"a deploy", brief, shop(func(s *scene) { s.depart(3, "shop", hostA, snapshot.Left); join(s, 3) }), note + "deploy", nil},
 		{"a stuck member that gives no reason", brief, shop(func(s *scene) {

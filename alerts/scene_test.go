@@ -215,6 +215,7 @@ func countEvents(c *snapshot.Cluster) {
 			topic.Recreations.V++
 		case snapshot.UncleanElection:
 			c.Controller.UncleanElections.V++
+			c.Controller.Unclean.OutOfSync++
 		case snapshot.ControllerChange:
 			c.Controller.Epoch.V++
 		case snapshot.BrokerRestart:

@@ -5,12 +5,15 @@ package alerts
 import (
 	"io/fs"
 
+	"github.com/epochwatch/epochwatch/alerts/canary"
 	"github.com/epochwatch/epochwatch/alerts/controller"
+	"github.com/epochwatch/epochwatch/alerts/disks"
 	"github.com/epochwatch/epochwatch/alerts/epochs"
 	"github.com/epochwatch/epochwatch/alerts/groups"
 	"github.com/epochwatch/epochwatch/alerts/health"
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/alerts/lag"
+	"github.com/epochwatch/epochwatch/alerts/load"
 	"github.com/epochwatch/epochwatch/alerts/replicas"
 	"github.com/epochwatch/epochwatch/alerts/sessions"
 	"github.com/epochwatch/epochwatch/alerts/transactions"
@@ -22,7 +25,10 @@ func subjects() []rule.Subject {
 		controller.Subject(),
 		epochs.Subject(),
 		health.Subject(),
+		disks.Subject(),
 		replicas.Subject(),
+		canary.Subject(),
+		load.Subject(),
 		sessions.Subject(),
 		groups.Subject(),
 		transactions.Subject(),

@@ -113,7 +113,7 @@ func TestEveryNameHasOneRuleAndItIsThatOfItsTeam(t *testing.T) {
 func TestOnlyTheGeneralRuleSuspectsAndItDoesSoForEveryTeam(t *testing.T) {
 	for _, r := range must(PrometheusRules(must(loadTeams(t, "- {name: a, groups: pay, topics: pay}")), "")) {
 		_, suspicion, suspects := strings.Cut(r.Fault, ") or label_replace(")
-		if strings.Contains(r.Fault, "suspected") && (r.Team != "" || strings.Contains(suspicion, "pay")) {
+		if strings.Contains(r.Fault, `"suspected"`) && (r.Team != "" || strings.Contains(suspicion, "pay")) {
 			t.Errorf("%s of team %q: %s", r.Name, r.Team, r.Fault)
 		}
 		if r.Name == "KafkaRebalanceStorm" && suspects != (r.Team == "") {

@@ -157,7 +157,7 @@ func TestTheCatalogueFollowsPrometheusConventions(t *testing.T) {
 			fmt.Fprintf(&page, "# HELP %[1]s %[2]s\n# TYPE %[1]s %[3]s\n%[1]s 1\n", f.Name, f.Help, f.Kind)
 		}
 		for _, label := range f.Labels {
-			if !slices.Contains(config.ReservedLabels(), label) && label != "cluster_id" {
+			if !slices.Contains(config.ReservedLabels(), label) && !slices.Contains(config.SharedLabels(), label) {
 				t.Errorf("%s has the label %s, which an operator's constant labels could repeat", f.Name, label)
 			}
 		}

@@ -83,8 +83,8 @@ func explainRecreation(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		return nil
 	}
 	f := api.Finding{
-		Summary:  "Topic " + topic + " was deleted and created again",
-		Affected: api.Affected{Groups: e.GroupsPastEnd(topic)}, Cause: api.TopicRecreated, Confidence: api.High,
+		Summary: "Topic " + topic + " was deleted and created again",
+		Cause:   api.TopicRecreated, Confidence: api.High,
 		Verdict: `Its old records are gone and its epochs start again. Java clients log "Resetting the last seen epoch" and adjust by themselves.`,
 		Action:  "Check that this was intended, and restart any client of the topic that has stopped making progress.",
 		Avoid:   rule.NeverEditEpochs, Confirm: "The topic's groups advance, with no commit beyond the end of the log.",
@@ -92,10 +92,26 @@ func explainRecreation(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	if event := rule.Last(e.Of(snapshot.TopicRecreated, topic)); event != nil {
 		f.Evidence = []string{fmt.Sprintf("Its id changed from %s to %s.", event.OldTopicID, event.NewTopicID)}
 	}
-	if groups := f.Affected.Groups; len(groups) > 0 {
-		f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+words.Names(groups)+".")
-		f.Action = "Stop each of these groups and reset it to the start of the new topic. The command only previews that."
-		e.PreviewReset(&f, groups[0], topic, "--to-earliest")
+	groups := e.GroupsPastEnd(topic)
+	if len(groups) == 0 {
+		return rule.One(f)
 	}
-	return rule.One(f)
+	f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+words.Names(groups)+".")
+	findings := make([]api.Finding, len(groups))
+	for i, group := range groups {
+		own := f
+		own.Summary += ", and group " + words.Name(group) + " holds its old offsets"
+		own.Affected.Groups = []string{group}
+		own.Action = "Stop group " + words.Name(group) + " and reset it to the start of the new topic. The command only previews that." + othersToo(len(groups))
+		e.PreviewReset(&own, group, topic, "--to-earliest")
+		findings[i] = own
+	}
+	return findings
+}
+
+func othersToo(groups int) string {
+	if groups == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" Each of the %d groups has a finding with its own command.", groups)
 }

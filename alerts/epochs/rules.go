@@ -19,11 +19,17 @@ const (
 	recreated = "KafkaTopicRecreated"
 
 	errorsTotal = "kafka_epoch_errors_total"
+	reason      = "reason"
+
+	// unlessMeasured leaves an unclean election to the alert about the cut that it made.
+	unlessMeasured = ` unless on ($cluster) (
+		kafka_topic_truncated_offsets{$unselected} or increase(kafka_topic_truncations_total{$unselected}[$window]) > 0
+	)`
 )
 
 // Subject returns the rules.
 func Subject() rule.Subject {
-	return rule.Subject{Runbooks: runbooks, History: []string{errorsTotal}, Rules: []rule.Definition{logTruncated(), {
+	return rule.Subject{Runbooks: runbooks, History: []string{errorsTotal}, Rules: []rule.Definition{logTruncated(), truncationSuspected(), {
 		Name: "KafkaLeaderEpochMismatch", Severity: api.Critical,
 		Unit: "partitions on which one broker's leader epoch is stale",
 		For:  2 * time.Minute, KeepFiringFor: time.Minute, Flaps: true,
@@ -58,7 +64,7 @@ func Subject() rule.Subject {
 			) > $threshold`,
 		Witnesses: []rule.Witness{
 			rule.WindowRead("kafka_topic_leader_epoch_changes_total", rule.Topic),
-			rule.Read(`$held and on ($cluster) kafka_brokers unless on ($cluster, topic) kafka_topic_partitions`, rule.Topic),
+			rule.TopicDeleted(),
 		},
 		Summary:     "A topic's leader epochs keep rising.",
 		Description: `The leader epochs of {{ $labels.topic }} rose by {{ printf "%.1f" $value }} per partition in $window.`,
@@ -85,10 +91,7 @@ func logTruncated() rule.Definition {
 		// A restart without a store clears the gauge; the counter's history then holds the alert, with the value 0.
 		remembered = `0 * max by ($cluster, topic) (increase(kafka_topic_truncations_total[$window]) > 0)
 			unless on ($cluster, topic) kafka_topic_truncated_offsets`
-		unclean = `max by ($cluster) (round(increase(kafka_unclean_elections_total[$window])) > 0)
-			unless on ($cluster) (
-				kafka_topic_truncated_offsets{$unselected} or increase(kafka_topic_truncations_total{$unselected}[$window]) > 0
-			)`
+		unclean = `max by ($cluster) (round(increase(kafka_unclean_election_verdicts_total{reason="out_of_sync"}[$window])) > 0)` + unlessMeasured
 	)
 	return rule.Definition{
 		Name: truncated, Severity: api.Critical,
@@ -100,10 +103,28 @@ func logTruncated() rule.Definition {
 		Expr:      measured + ` or (` + remembered + `)`,
 		Suspect:   unclean,
 		Summary:   "A log lost records that consumers could already read.",
-		Description: `{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} ` +
-			`unclean leader election(s) in $window.` +
+		Description: `{{ if $labels.evidence }}The controller held {{ printf "%.0f" $value }} ` +
+			`unclean leader election(s) in $window, so records may be lost.` +
 			`{{ else if $value }}{{ $labels.topic }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.` +
 			`{{ else }}{{ $labels.topic }} was truncated within the last $window.{{ end }}`,
-		Explain: explainTruncation,
+		Explain: explainCuts(false),
+	}
+}
+
+func truncationSuspected() rule.Definition {
+	return rule.Definition{
+		Name: "KafkaLogTruncationSuspected", Severity: api.Warning,
+		Unit:      "offsets that one topic may have lost",
+		Window:    time.Hour,
+		By:        []string{rule.Topic, rule.Grounds, reason},
+		Value:     `kafka_topic_suspected_truncated_offsets`,
+		Witnesses: []rule.Witness{rule.TopicsRead()},
+		Expr:      `max by ($cluster, topic) ($value > $threshold)`,
+		Suspect:   `max by ($cluster, reason) (round(increase(kafka_unclean_election_verdicts_total{reason!="out_of_sync"}[$window])) > 0)` + unlessMeasured,
+		Summary:   "A loss of records is suspected, and not proven.",
+		Description: `A loss is suspected: {{ if $labels.topic }}a commit on {{ $labels.topic }} lies {{ printf "%.0f" $value }} offset(s) beyond the end of its leader epoch.` +
+			`{{ else if eq $labels.reason "only_replica" }}{{ printf "%.0f" $value }} partition(s) with one replica came back after a crash.` +
+			`{{ else }}the controller counted {{ printf "%.0f" $value }} unclean leader election(s) in $window, on a release that counts some clean ones too.{{ end }}`,
+		Explain: explainCuts(true),
 	}
 }

@@ -20,7 +20,7 @@ func whyDeparted(e *rule.Evidence, gone []*snapshot.Event) api.Finding {
 	}
 	if len(gone) > 0 {
 		describeDepartures(e, &f, gone, x)
-		for _, verdict := range []func(*rule.Evidence, *api.Finding, []*snapshot.Event, tally) bool{slowProcessing, deploy, oneHost, oneCoordinator} {
+		for _, verdict := range []func(*rule.Evidence, *api.Finding, []*snapshot.Event, tally) bool{slowProcessing, deploy, oneHost, slowCoordinator, oneCoordinator} {
 			if verdict(e, &f, gone, x) {
 				if x.reasons[snapshot.UnknownReason] > 0 {
 					f.Confidence = api.Low
@@ -163,6 +163,17 @@ func oneHost(e *rule.Evidence, f *api.Finding, gone []*snapshot.Event, x tally) 
 		words.Count(ofHost.hosts[host], "member"), words.Count(len(ofHost.groups), "group"), words.Count(len(ofHost.coordinators), "coordinator")))
 	f.Action = "Look at " + words.Name(host) + " for kills, GC pauses, CPU throttling and network faults, or move its consumers elsewhere."
 	f.Avoid = "Do not restart a broker. " + f.Avoid
+	return true
+}
+
+// slowCoordinator needs every departure to have happened on one slow broker.
+func slowCoordinator(e *rule.Evidence, f *api.Finding, gone []*snapshot.Event, x tally) bool {
+	id := gone[0].Broker
+	fact := e.Slowness(id, "Heartbeat", "ConsumerGroupHeartbeat")
+	if len(x.coordinators) > 1 || fact == "" {
+		return false
+	}
+	rule.BlameSlowBroker(f, id, fact, "coordinates the members that went: a heartbeat that waits there comes too late")
 	return true
 }
 

@@ -47,7 +47,8 @@ func brokerDown() rule.Definition {
 		Summary:     "A broker does not answer.",
 		Description: `Broker {{ $labels.broker }} does not answer, while others do.`,
 		Mutes: []rule.Inhibition{{
-			Why: "Whatever else is wrong with a dead broker is a symptom.", Ticket: true, Symptoms: rule.AnyKafkaAlert, Only: `alertname!="KafkaBrokerDown"`, Same: "broker",
+			Why:    "Whatever else is wrong with a dead broker is a symptom. The canary fails only while clients are still sent there, which is an outage.",
+			Ticket: true, Symptoms: rule.AnyKafkaAlert, Only: `alertname!~"KafkaBrokerDown|KafkaCanaryFailing"`, Same: "broker",
 		}, {
 			Why:    "So is its effect on the others. Offline partitions still page, as a dead broker alone is a ticket.",
 			Ticket: true, Symptoms: "KafkaUnderReplicated|KafkaLeaderEpochChurn|KafkaHeartbeatRateDropped",

@@ -56,7 +56,7 @@ func (l *lagging) facts() []string {
 		facts = append(facts, "While the lag last grew, "+l.e.Ago(l.Losing.From)+": "+spell(l.Losing.Total())+".")
 	}
 	if margin, known := l.progress.RetentionMargin.Get(); known {
-		facts = append(facts, "At this pace retention overtakes it in "+estimate(margin)+".")
+		facts = append(facts, "At this pace retention overtakes it in "+words.Estimate(margin)+".")
 	}
 	return facts
 }
@@ -72,11 +72,12 @@ func (l *lagging) judge(f *api.Finding) {
 		f.Verdict = "The backlog is older than what was watched, so its cause was not seen."
 	case l.growth == 0:
 		f.Verdict = "The backlog built up during a pause, or too quickly for its rates to be measured."
-	case !l.slowMember(f) && !l.hotPartition(f):
+	case !l.slowLeader(f) && !l.slowMember(f) && !l.hotPartition(f):
 		l.surgeOrSlowdown(f)
+		l.slowCoordinator(f)
 	}
 	if left, gains := l.CatchUpSeconds.Get(); gains {
-		f.Verdict = "It is catching up, and needs about " + estimate(left) + ". " + f.Verdict
+		f.Verdict = "It is catching up, and needs about " + words.Estimate(left) + ". " + f.Verdict
 		f.Action = "Nothing, if that is soon enough. Otherwise: " + f.Action
 	} else if now := l.Now.Total(); l.Trend == snapshot.Level && max(now.Loss(), -now.Loss()) <= now.In/10 {
 		f.Verdict = "The lag holds steady. " + f.Verdict

@@ -3,9 +3,7 @@ package lag
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
@@ -60,7 +58,7 @@ func explainStandstill(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) ap
 
 func explainLag(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
 	f := whyBehind(e, g, fault, g.Topic(fault.Label(rule.Topic)))
-	f.Summary = fmt.Sprintf("Group %s is %s behind", words.Name(g.ID), seconds(fault.Value()))
+	f.Summary = fmt.Sprintf("Group %s is %s behind", words.Name(g.ID), words.Seconds(fault.Value()))
 	return f
 }
 
@@ -95,23 +93,13 @@ func whyBehind(e *rule.Evidence, g *snapshot.Group, fault rule.Fault, t *snapsho
 	return whyLagging(e, g, t)
 }
 
-func seconds(s float64) string { return words.Span(time.Duration(min(s, 1e9) * float64(time.Second))) }
-
-// estimate spells a time that is foreseen, and so is not exact.
-func estimate(s float64) string {
-	if s >= 600 {
-		s = math.Round(s/60) * 60
-	}
-	return seconds(s)
-}
-
 func soonestFirst(_ *rule.Evidence, fault rule.Fault) float64 { return -fault[len(fault)-1].Value }
 
 func explainMargin(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
 	soonest := fault[len(fault)-1:]
 	topic := soonest.Label(rule.Topic)
 	f := whyBehind(e, g, soonest, g.Topic(topic))
-	when := "in " + estimate(soonest.Value())
+	when := "in " + words.Estimate(soonest.Value())
 	if soonest.Value() == 0 {
 		when = "at any moment"
 	}

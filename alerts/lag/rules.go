@@ -90,7 +90,7 @@ func alerts() []rule.Definition {
 		For: time.Minute, KeepFiringFor: 15 * time.Minute,
 		By: perTopic, Value: `kafka_consumergroup_offsets_beyond_end`, Witnesses: readBy("($value or kafka_consumergroup_lag_sum)"),
 		Expr: overThreshold + unlessRetired + ` unless on ($cluster, topic) (
-				kafka_topic_truncated_offsets{$unselected} or increase(kafka_topic_recreations_total{$unselected}[15m]) > 0)`,
+				kafka_topic_truncated_offsets{$unselected} or kafka_topic_suspected_truncated_offsets{$unselected} or increase(kafka_topic_recreations_total{$unselected}[15m]) > 0)`,
 		Summary: "A consumer group has committed offsets that do not exist yet.",
 		Description: `The commits of group {{ $labels.consumergroup }} lie {{ printf "%.0f" $value }} offset(s) past the end of {{ $labels.topic }}, ` +
 			`so it may skip records.`,

@@ -32,9 +32,9 @@ inhibit_rules:
   - source_matchers: ['alertname="KafkaUnreachable"', 'severity="critical"']
     target_matchers: ['alertname=~"Kafka.+"', 'alertname!~"KafkaUnreachable|KafkaLogTruncated"']
     equal: [job, kafka_cluster]
-  # Whatever else is wrong with a dead broker is a symptom.
+  # Whatever else is wrong with a dead broker is a symptom. The canary fails only while clients are still sent there, which is an outage.
   - source_matchers: ['alertname="KafkaBrokerDown"']
-    target_matchers: ['alertname=~"Kafka.+"', 'alertname!="KafkaBrokerDown"']
+    target_matchers: ['alertname=~"Kafka.+"', 'alertname!~"KafkaBrokerDown|KafkaCanaryFailing"']
     equal: [job, kafka_cluster, broker]
   # So is its effect on the others. Offline partitions still page, as a dead broker alone is a ticket.
   - source_matchers: ['alertname="KafkaBrokerDown"']
@@ -44,10 +44,22 @@ inhibit_rules:
   - source_matchers: ['alertname="KafkaBrokerDown"']
     target_matchers: ['alertname=~"KafkaMonitoringIncomplete"', 'collector!~"|storage"']
     equal: [job, kafka_cluster]
+  # A disk that is nearly full is filling too.
+  - source_matchers: ['alertname="KafkaDiskNearlyFull"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaDiskFilling"']
+    equal: [job, kafka_cluster, broker, dir]
   # Nobody can read or replicate a partition that has no leader.
   - source_matchers: ['alertname="KafkaPartitionsOffline"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaConsumerGroupStalled|KafkaConsumerLagHigh|KafkaUnderReplicated"']
     equal: [job, kafka_cluster, topic]
+  # A partition under its minimum is under-replicated too.
+  - source_matchers: ['alertname="KafkaUnderMinISR"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaUnderReplicated"']
+    equal: [job, kafka_cluster, topic]
+  # The canary's writes are refused too. A page that went to a team does not count.
+  - source_matchers: ['alertname="KafkaUnderMinISR"', 'severity="critical"']
+    target_matchers: ['alertname=~"KafkaCanaryFailing"']
+    equal: [job, kafka_cluster, team]
   # A page replaces the tickets that say the same.
   - source_matchers: ['alertname="KafkaFetchSessionErrorSpike"', 'severity="critical"']
     target_matchers: ['alertname=~"KafkaFetchSessionErrorBurst"']

@@ -165,7 +165,7 @@ spec:
             incident_url: http://localhost:9308/incidents?alert=KafkaControllerEpochMismatch&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaControllerEpochMismatch
             summary: A node disagrees with the cluster about the controller.
-        - record: epochwatch:KafkaLogTruncated:seen_876b5c0d
+        - record: epochwatch:KafkaLogTruncated:seen_d0317fab
           expr: |2-
               (
                   max by (job, kafka_cluster, topic) (kafka_topic_truncated_offsets > 0)
@@ -178,7 +178,9 @@ spec:
               )
             or
               label_replace(
-                  max by (job, kafka_cluster) (round(increase(kafka_unclean_elections_total[1h])) > 0)
+                  max by (job, kafka_cluster) (
+                    round(increase(kafka_unclean_election_verdicts_total{reason="out_of_sync"}[1h])) > 0
+                  )
                 unless on (job, kafka_cluster)
                   (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[1h]) > 0),
                 "evidence",
@@ -199,7 +201,9 @@ spec:
                 )
               or
                 label_replace(
-                    max by (job, kafka_cluster) (round(increase(kafka_unclean_elections_total[1h])) > 0)
+                    max by (job, kafka_cluster) (
+                      round(increase(kafka_unclean_election_verdicts_total{reason="out_of_sync"}[1h])) > 0
+                    )
                   unless on (job, kafka_cluster)
                     (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[1h]) > 0),
                   "evidence",
@@ -210,7 +214,7 @@ spec:
             or
               (
                     max by (job, kafka_cluster, topic, evidence) (
-                      last_over_time(epochwatch:KafkaLogTruncated:seen_876b5c0d[11m])
+                      last_over_time(epochwatch:KafkaLogTruncated:seen_d0317fab[11m])
                     )
                   and on (job, kafka_cluster, topic, evidence)
                     ALERTS{alertname="KafkaLogTruncated"}
@@ -220,11 +224,59 @@ spec:
           labels:
             severity: critical
           annotations:
-            description: '{{ if $labels.evidence }}A loss is suspected: the controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h.{{ else if $value }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} was truncated within the last 1h.{{ end }}'
+            description: '{{ if $labels.evidence }}The controller held {{ printf "%.0f" $value }} unclean leader election(s) in 1h, so records may be lost.{{ else if $value }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lost at least {{ printf "%.0f" $value }} offset(s) to truncation.{{ else }}{{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} was truncated within the last 1h.{{ end }}'
             finding_url: http://localhost:9308/finding?alert=KafkaLogTruncated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             incident_url: http://localhost:9308/incidents?alert=KafkaLogTruncated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaLogTruncated
             summary: A log lost records that consumers could already read.
+        - record: epochwatch:KafkaLogTruncationSuspected:seen_8076428b
+          expr: |2-
+              (max by (job, kafka_cluster, topic) (kafka_topic_suspected_truncated_offsets > 0))
+            or
+              label_replace(
+                  max by (job, kafka_cluster, reason) (
+                    round(increase(kafka_unclean_election_verdicts_total{reason!="out_of_sync"}[1h])) > 0
+                  )
+                unless on (job, kafka_cluster)
+                  (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[1h]) > 0),
+                "evidence",
+                "suspected",
+                "",
+                ""
+              )
+        - alert: KafkaLogTruncationSuspected
+          expr: |2-
+                (max by (job, kafka_cluster, topic) (kafka_topic_suspected_truncated_offsets > 0))
+              or
+                label_replace(
+                    max by (job, kafka_cluster, reason) (
+                      round(increase(kafka_unclean_election_verdicts_total{reason!="out_of_sync"}[1h])) > 0
+                    )
+                  unless on (job, kafka_cluster)
+                    (kafka_topic_truncated_offsets or increase(kafka_topic_truncations_total[1h]) > 0),
+                  "evidence",
+                  "suspected",
+                  "",
+                  ""
+                )
+            or
+              (
+                    max by (job, kafka_cluster, topic, evidence, reason) (
+                      last_over_time(epochwatch:KafkaLogTruncationSuspected:seen_8076428b[11m])
+                    )
+                  and on (job, kafka_cluster, topic, evidence, reason)
+                    ALERTS{alertname="KafkaLogTruncationSuspected"}
+                unless on (job, kafka_cluster)
+                  (kafka_brokers)
+              )
+          labels:
+            severity: warning
+          annotations:
+            description: 'A loss is suspected: {{ if $labels.topic }}a commit on {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} lies {{ printf "%.0f" $value }} offset(s) beyond the end of its leader epoch.{{ else if eq $labels.reason "only_replica" }}{{ printf "%.0f" $value }} partition(s) with one replica came back after a crash.{{ else }}the controller counted {{ printf "%.0f" $value }} unclean leader election(s) in 1h, on a release that counts some clean ones too.{{ end }}'
+            finding_url: http://localhost:9308/finding?alert=KafkaLogTruncationSuspected&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaLogTruncationSuspected&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaLogTruncationSuspected
+            summary: A loss of records is suspected, and not proven.
         - record: epochwatch:KafkaLeaderEpochMismatch:seen_907cd7b3
           expr: max by (job, kafka_cluster, broker) (kafka_broker_leader_epoch_mismatches > 0)
         - alert: KafkaLeaderEpochMismatch
@@ -580,6 +632,156 @@ spec:
             description: Send this to a dead man's switch, which pages when it stops arriving.
             runbook_url: http://localhost:9308/runbooks/EpochwatchWatchdog
             summary: Alerting works. This alert always fires.
+        - record: epochwatch:KafkaLogDirOffline:seen_84a4cc36
+          expr: max by (job, kafka_cluster, broker, dir) (kafka_broker_log_dir_online) == 0
+        - alert: KafkaLogDirOffline
+          expr: |2-
+              max by (job, kafka_cluster, broker, dir) (kafka_broker_log_dir_online) == 0
+            or
+              (
+                      max by (job, kafka_cluster, broker, dir) (
+                        last_over_time(epochwatch:KafkaLogDirOffline:seen_84a4cc36[11m])
+                      )
+                    and on (job, kafka_cluster, broker, dir)
+                      ALERTS{alertname="KafkaLogDirOffline"}
+                  unless on (job, kafka_cluster, broker)
+                    (kafka_broker_log_dir_online)
+                unless on (job, kafka_cluster, broker)
+                  (
+                        last_over_time(epochwatch:KafkaLogDirOffline:seen_84a4cc36{broker!=""}[11m])
+                      and on (job, kafka_cluster)
+                        kafka_brokers
+                    unless on (job, kafka_cluster, broker)
+                      (kafka_broker_up or kafka_broker_metrics_up)
+                  )
+              )
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            description: Log directory {{ $labels.dir | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} of broker {{ $labels.broker }} is offline, with every replica on it.
+            finding_url: http://localhost:9308/finding?alert=KafkaLogDirOffline&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaLogDirOffline&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaLogDirOffline
+            summary: A broker has taken a log directory offline.
+        - record: epochwatch:KafkaDiskNearlyFull:seen_cce2359a
+          expr: |-
+            max by (job, kafka_cluster, broker, dir) (
+                (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes) >= 0.95
+              or
+                  (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes)
+                and
+                  kafka_broker_log_dir_until_full_seconds <= 3600
+            )
+        - alert: KafkaDiskNearlyFull
+          expr: |2-
+              max by (job, kafka_cluster, broker, dir) (
+                  (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes) >= 0.95
+                or
+                    (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes)
+                  and
+                    kafka_broker_log_dir_until_full_seconds <= 3600
+              )
+            or
+              (
+                          max by (job, kafka_cluster, broker, dir) (
+                            last_over_time(epochwatch:KafkaDiskNearlyFull:seen_cce2359a[11m])
+                          )
+                        and on (job, kafka_cluster, broker, dir)
+                          ALERTS{alertname="KafkaDiskNearlyFull"}
+                      unless on (job, kafka_cluster, broker, dir)
+                        (kafka_broker_log_dir_until_full_seconds)
+                    unless on (job, kafka_cluster, broker, dir)
+                      (
+                          last_over_time(epochwatch:KafkaDiskNearlyFull:seen_cce2359a{broker!=""}[11m]) >= 0.95
+                        and on (job, kafka_cluster, broker, dir)
+                          kafka_broker_log_dir_free_bytes
+                      )
+                  unless on (job, kafka_cluster, broker, dir)
+                    (
+                          last_over_time(epochwatch:KafkaDiskNearlyFull:seen_cce2359a{broker!=""}[11m])
+                        and on (job, kafka_cluster, broker)
+                          kafka_broker_log_dir_online
+                      unless on (job, kafka_cluster, broker, dir)
+                        kafka_broker_log_dir_free_bytes
+                    )
+                unless on (job, kafka_cluster, broker)
+                  (
+                        last_over_time(epochwatch:KafkaDiskNearlyFull:seen_cce2359a{broker!=""}[11m])
+                      and on (job, kafka_cluster)
+                        kafka_brokers
+                    unless on (job, kafka_cluster, broker)
+                      (kafka_broker_up or kafka_broker_metrics_up)
+                  )
+              )
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            description: The volume of {{ $labels.dir | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} on broker {{ $labels.broker }} is {{ humanizePercentage $value }} full{{ if lt $value 9.5e-01 }}, and will be full within 1h{{ end }}.
+            finding_url: http://localhost:9308/finding?alert=KafkaDiskNearlyFull&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaDiskNearlyFull&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaDiskNearlyFull
+            summary: A broker's disk is nearly full.
+        - record: epochwatch:KafkaDiskFilling:seen_3ad46cef
+          expr: |-
+            max by (job, kafka_cluster, broker, dir) (
+                (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes) >= 0.85
+              or
+                  (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes)
+                and
+                  kafka_broker_log_dir_until_full_seconds <= 21600
+            )
+        - alert: KafkaDiskFilling
+          expr: |2-
+              max by (job, kafka_cluster, broker, dir) (
+                  (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes) >= 0.85
+                or
+                    (1 - kafka_broker_log_dir_free_bytes / kafka_broker_log_dir_total_bytes)
+                  and
+                    kafka_broker_log_dir_until_full_seconds <= 21600
+              )
+            or
+              (
+                          max by (job, kafka_cluster, broker, dir) (
+                            last_over_time(epochwatch:KafkaDiskFilling:seen_3ad46cef[11m])
+                          )
+                        and on (job, kafka_cluster, broker, dir)
+                          ALERTS{alertname="KafkaDiskFilling"}
+                      unless on (job, kafka_cluster, broker, dir)
+                        (kafka_broker_log_dir_until_full_seconds)
+                    unless on (job, kafka_cluster, broker, dir)
+                      (
+                          last_over_time(epochwatch:KafkaDiskFilling:seen_3ad46cef{broker!=""}[11m]) >= 0.85
+                        and on (job, kafka_cluster, broker, dir)
+                          kafka_broker_log_dir_free_bytes
+                      )
+                  unless on (job, kafka_cluster, broker, dir)
+                    (
+                          last_over_time(epochwatch:KafkaDiskFilling:seen_3ad46cef{broker!=""}[11m])
+                        and on (job, kafka_cluster, broker)
+                          kafka_broker_log_dir_online
+                      unless on (job, kafka_cluster, broker, dir)
+                        kafka_broker_log_dir_free_bytes
+                    )
+                unless on (job, kafka_cluster, broker)
+                  (
+                        last_over_time(epochwatch:KafkaDiskFilling:seen_3ad46cef{broker!=""}[11m])
+                      and on (job, kafka_cluster)
+                        kafka_brokers
+                    unless on (job, kafka_cluster, broker)
+                      (kafka_broker_up or kafka_broker_metrics_up)
+                  )
+              )
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            description: The volume of {{ $labels.dir | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} on broker {{ $labels.broker }} is {{ humanizePercentage $value }} full{{ if lt $value 8.5e-01 }}, and will be full within 6h{{ end }}.
+            finding_url: http://localhost:9308/finding?alert=KafkaDiskFilling&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaDiskFilling&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaDiskFilling
+            summary: A broker's disk is filling.
         - record: epochwatch:KafkaPartitionsOffline:seen_d988e8ed
           expr: max by (job, kafka_cluster, topic) (kafka_topic_offline_partitions > 0)
         - alert: KafkaPartitionsOffline
@@ -620,6 +822,105 @@ spec:
             incident_url: http://localhost:9308/incidents?alert=KafkaPartitionsOffline&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaPartitionsOffline
             summary: Partitions have no leader.
+        - record: epochwatch:KafkaUnderMinISR:seen_8277d8e6
+          expr: |2-
+              (max by (job, kafka_cluster, topic) (kafka_topic_under_min_isr_partitions > 0))
+            or
+              label_replace(
+                max by (job, kafka_cluster) (kafka_unplaced_under_min_isr_partitions > 0),
+                "evidence",
+                "suspected",
+                "",
+                ""
+              )
+        - alert: KafkaUnderMinISR
+          expr: |2-
+                  (max by (job, kafka_cluster, topic) (kafka_topic_under_min_isr_partitions > 0))
+                or
+                  label_replace(
+                    max by (job, kafka_cluster) (kafka_unplaced_under_min_isr_partitions > 0),
+                    "evidence",
+                    "suspected",
+                    "",
+                    ""
+                  )
+              or
+                (
+                            max by (job, kafka_cluster, topic, evidence) (
+                              last_over_time(epochwatch:KafkaUnderMinISR:seen_8277d8e6[11m])
+                            )
+                          and on (job, kafka_cluster, topic, evidence)
+                            ALERTS{alertname="KafkaUnderMinISR"}
+                        unless on (job, kafka_cluster, topic)
+                          (kafka_topic_under_min_isr_partitions)
+                      unless on (job, kafka_cluster, topic)
+                        (
+                              last_over_time(epochwatch:KafkaUnderMinISR:seen_8277d8e6{topic!=""}[11m])
+                            and on (job, kafka_cluster)
+                              kafka_brokers
+                          unless on (job, kafka_cluster, topic)
+                            kafka_topic_partitions
+                        )
+                    unless on (job, kafka_cluster, topic)
+                      (kafka_unplaced_under_min_isr_partitions)
+                  unless on (job, kafka_cluster, topic, evidence)
+                    (
+                          ALERTS{alertname="KafkaUnderMinISR",alertstate="pending"}
+                        and on (job, kafka_cluster, topic, evidence)
+                          time() - ALERTS_FOR_STATE{alertname="KafkaUnderMinISR"} >= 120
+                      unless on (job, kafka_cluster, topic, evidence)
+                        last_over_time(epochwatch:KafkaUnderMinISR:seen_8277d8e6[1m])
+                    )
+                )
+            or
+              (
+                  max by (job, kafka_cluster, topic, evidence) (
+                    last_over_time(epochwatch:KafkaUnderMinISR:seen_8277d8e6[2m])
+                  )
+                and on (job, kafka_cluster, topic, evidence)
+                  max_over_time(count_over_time(epochwatch:KafkaUnderMinISR:seen_8277d8e6[10m:5s])[2m:5s]) > 60
+              )
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            description: '{{ printf "%.0f" $value }} partition(s){{ if $labels.topic }} of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }}{{ end }} are under min.insync.replicas, so acks=all writes fail.'
+            finding_url: http://localhost:9308/finding?alert=KafkaUnderMinISR&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaUnderMinISR&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaUnderMinISR
+            summary: 'Partitions refuse writes: too few replicas are in sync.'
+        - record: epochwatch:KafkaTooFewReplicas:seen_c08c74e6
+          expr: max by (job, kafka_cluster, topic) (kafka_topic_too_few_replicas_partitions > 0)
+        - alert: KafkaTooFewReplicas
+          expr: |2-
+              max by (job, kafka_cluster, topic) (kafka_topic_too_few_replicas_partitions > 0)
+            or
+              (
+                      max by (job, kafka_cluster, topic) (
+                        last_over_time(epochwatch:KafkaTooFewReplicas:seen_c08c74e6[11m])
+                      )
+                    and on (job, kafka_cluster, topic)
+                      ALERTS{alertname="KafkaTooFewReplicas"}
+                  unless on (job, kafka_cluster, topic)
+                    (kafka_topic_under_min_isr_partitions)
+                unless on (job, kafka_cluster, topic)
+                  (
+                        last_over_time(epochwatch:KafkaTooFewReplicas:seen_c08c74e6{topic!=""}[11m])
+                      and on (job, kafka_cluster)
+                        kafka_brokers
+                    unless on (job, kafka_cluster, topic)
+                      kafka_topic_partitions
+                  )
+              )
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            description: The replication factor of {{ printf "%.0f" $value }} partition(s) of {{ $labels.topic | printf "%.200s" | reReplaceAll "[^\\pL\\pM\\pN\\pP\\pS ]" "?" }} is below min.insync.replicas.
+            finding_url: http://localhost:9308/finding?alert=KafkaTooFewReplicas&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaTooFewReplicas&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaTooFewReplicas
+            summary: A topic's replication factor is below its min.insync.replicas.
         - record: epochwatch:KafkaUnderReplicated:seen_f37b26f3
           expr: max by (job, kafka_cluster, topic) (kafka_topic_under_replicated_partitions > 0)
         - alert: KafkaUnderReplicated
@@ -644,6 +945,114 @@ spec:
             incident_url: http://localhost:9308/incidents?alert=KafkaUnderReplicated&cluster={{ $labels.kafka_cluster | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaUnderReplicated
             summary: Replicas stay out of sync.
+        - record: epochwatch:KafkaCanaryFailing:seen_2db2d22a
+          expr: max by (job, kafka_cluster, broker) (kafka_canary_up) == 0
+        - alert: KafkaCanaryFailing
+          expr: |2-
+                max by (job, kafka_cluster, broker) (kafka_canary_up) == 0
+              or
+                (
+                          max by (job, kafka_cluster, broker) (
+                            last_over_time(epochwatch:KafkaCanaryFailing:seen_2db2d22a[11m])
+                          )
+                        and on (job, kafka_cluster, broker)
+                          ALERTS{alertname="KafkaCanaryFailing"}
+                      unless on (job, kafka_cluster, broker)
+                        (kafka_canary_up)
+                    unless on (job, kafka_cluster, broker)
+                      (
+                            last_over_time(epochwatch:KafkaCanaryFailing:seen_2db2d22a{broker!=""}[11m])
+                          and on (job, kafka_cluster)
+                            kafka_canary_up
+                        unless on (job, kafka_cluster, broker)
+                          kafka_canary_up
+                      )
+                  unless on (job, kafka_cluster, broker)
+                    (
+                          ALERTS{alertname="KafkaCanaryFailing",alertstate="pending"}
+                        and on (job, kafka_cluster, broker)
+                          time() - ALERTS_FOR_STATE{alertname="KafkaCanaryFailing"} >= 120
+                      unless on (job, kafka_cluster, broker)
+                        last_over_time(epochwatch:KafkaCanaryFailing:seen_2db2d22a[1m])
+                    )
+                )
+            or
+              (
+                  max by (job, kafka_cluster, broker) (
+                    last_over_time(epochwatch:KafkaCanaryFailing:seen_2db2d22a[2m])
+                  )
+                and on (job, kafka_cluster, broker)
+                  max_over_time(count_over_time(epochwatch:KafkaCanaryFailing:seen_2db2d22a[10m:5s])[2m:5s]) > 60
+              )
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            description: The canary fails on broker {{ $labels.broker }}, so clients of its partitions probably fail too.
+            finding_url: http://localhost:9308/finding?alert=KafkaCanaryFailing&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaCanaryFailing&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaCanaryFailing
+            summary: A record cannot be written through a broker and read back.
+        - record: epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d
+          expr: |2-
+              max by (job, kafka_cluster, broker) ((1 - kafka_broker_request_handler_idle_ratio) > 0.8)
+            or
+              max by (job, kafka_cluster, broker, request) (
+                kafka_broker_request_p99_seconds > 1 unless rate(kafka_broker_requests_total[5m]) < 1
+              )
+        - alert: KafkaBrokerOverloaded
+          expr: |2-
+                  max by (job, kafka_cluster, broker) ((1 - kafka_broker_request_handler_idle_ratio) > 0.8)
+                or
+                  max by (job, kafka_cluster, broker, request) (
+                    kafka_broker_request_p99_seconds > 1 unless rate(kafka_broker_requests_total[5m]) < 1
+                  )
+              or
+                (
+                          max by (job, kafka_cluster, broker, request) (
+                            last_over_time(epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d[11m])
+                          )
+                        and on (job, kafka_cluster, broker, request)
+                          ALERTS{alertname="KafkaBrokerOverloaded"}
+                      unless on (job, kafka_cluster, broker)
+                        (kafka_broker_metrics_up == 1)
+                    unless on (job, kafka_cluster, broker)
+                      (
+                            last_over_time(epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d{broker!=""}[11m])
+                          and on (job, kafka_cluster)
+                            kafka_brokers
+                        unless on (job, kafka_cluster, broker)
+                          (kafka_broker_up or kafka_broker_metrics_up)
+                      )
+                  unless on (job, kafka_cluster, broker, request)
+                    (
+                          ALERTS{alertname="KafkaBrokerOverloaded",alertstate="pending"}
+                        and on (job, kafka_cluster, broker, request)
+                          time() - ALERTS_FOR_STATE{alertname="KafkaBrokerOverloaded"} >= 600
+                      unless on (job, kafka_cluster, broker, request)
+                        last_over_time(epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d[5m])
+                    )
+                )
+            or
+              (
+                  max by (job, kafka_cluster, broker, request) (
+                    last_over_time(epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d[10m])
+                  )
+                and on (job, kafka_cluster, broker, request)
+                    max_over_time(count_over_time(epochwatch:KafkaBrokerOverloaded:seen_f76f0f5d[50m:25s])[10m:25s])
+                  >
+                    60
+              )
+          for: 10m
+          keep_firing_for: 5m
+          labels:
+            severity: warning
+          annotations:
+            description: '{{ if $labels.request }}The slowest 1% of {{ $labels.request }} requests take {{ printf "%.1f" $value }} s on broker {{ $labels.broker }}.{{ else }}The request handlers of broker {{ $labels.broker }} are busy for {{ humanizePercentage $value }} of the time.{{ end }}'
+            finding_url: http://localhost:9308/finding?alert=KafkaBrokerOverloaded&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            incident_url: http://localhost:9308/incidents?alert=KafkaBrokerOverloaded&cluster={{ $labels.kafka_cluster | urlquery }}&broker={{ $labels.broker | printf "%.200s" | urlquery }}
+            runbook_url: http://localhost:9308/runbooks/KafkaBrokerOverloaded
+            summary: A broker cannot keep up with its requests.
         - record: epochwatch:KafkaFetchSessionErrorSpike:seen_8601a2d3
           expr: |2-
               max by (job, kafka_cluster, broker, error) (
@@ -1513,24 +1922,32 @@ spec:
             incident_url: http://localhost:9308/incidents?alert=KafkaConsumerBehindRetention&cluster={{ $labels.kafka_cluster | urlquery }}&group={{ $labels.consumergroup | printf "%.200s" | urlquery }}&topic={{ $labels.topic | printf "%.200s" | urlquery }}
             runbook_url: http://localhost:9308/runbooks/KafkaConsumerBehindRetention
             summary: Records were deleted before a consumer group read them.
-        - record: epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2
+        - record: epochwatch:KafkaCommitBeyondLogEnd:seen_21fbdb2a
           expr: |2-
                 max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_offsets_beyond_end > 0)
               unless on (job, kafka_cluster, consumergroup, topic)
                 kafka_consumergroup_lag_excused{reason="retired"}
             unless on (job, kafka_cluster, topic)
-              (kafka_topic_truncated_offsets or increase(kafka_topic_recreations_total[15m]) > 0)
+              (
+                  kafka_topic_truncated_offsets or kafka_topic_suspected_truncated_offsets
+                or
+                  increase(kafka_topic_recreations_total[15m]) > 0
+              )
         - alert: KafkaCommitBeyondLogEnd
           expr: |2-
                   max by (job, kafka_cluster, consumergroup, topic) (kafka_consumergroup_offsets_beyond_end > 0)
                 unless on (job, kafka_cluster, consumergroup, topic)
                   kafka_consumergroup_lag_excused{reason="retired"}
               unless on (job, kafka_cluster, topic)
-                (kafka_topic_truncated_offsets or increase(kafka_topic_recreations_total[15m]) > 0)
+                (
+                    kafka_topic_truncated_offsets or kafka_topic_suspected_truncated_offsets
+                  or
+                    increase(kafka_topic_recreations_total[15m]) > 0
+                )
             or
               (
                       max by (job, kafka_cluster, consumergroup, topic) (
-                        last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2[11m])
+                        last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_21fbdb2a[11m])
                       )
                     and on (job, kafka_cluster, consumergroup, topic)
                       ALERTS{alertname="KafkaCommitBeyondLogEnd"}
@@ -1538,7 +1955,7 @@ spec:
                     ((kafka_consumergroup_offsets_beyond_end or kafka_consumergroup_lag_sum))
                 unless on (job, kafka_cluster, consumergroup, topic)
                   (
-                        last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_3240c0e2{consumergroup!=""}[11m])
+                        last_over_time(epochwatch:KafkaCommitBeyondLogEnd:seen_21fbdb2a{consumergroup!=""}[11m])
                       and on (job, kafka_cluster)
                         epochwatch_groups_complete == 1
                     unless on (job, kafka_cluster, consumergroup, topic)

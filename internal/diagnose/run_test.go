@@ -63,7 +63,7 @@ func run(t *testing.T, asJSON bool, clusters ...*snapshot.Cluster) (string, int)
 func TestExitCodes(t *testing.T) {
 	well, noted, warning, begun, critical, down := healthy(), healthy(), healthy(), healthy(), healthy(), healthy()
 	noted.Groups[0].Status = snapshot.Rewound
-	warning.Topics[0].Partitions[0].InSync = 1
+	warning.Topics[0].Short = []snapshot.Short{{Missing: []int32{2}}}
 	begun.Topics[0].Partitions[0].Leader = snapshot.None
 	critical.Topics[0].Partitions[0].Leader, critical.Since = snapshot.None, critical.Time
 	down.Up = false

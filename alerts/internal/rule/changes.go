@@ -17,7 +17,7 @@ const justBefore, mostCited = 15 * time.Minute, 3
 func (e *Evidence) ChangesBefore(began time.Time, affected api.Affected) (facts []string) {
 	changes := Once(e, "changes", func() []*snapshot.Event {
 		var all []*snapshot.Event
-		for _, kind := range []snapshot.EventKind{snapshot.PartitionsAdded, snapshot.TopicSetting, snapshot.BrokerSetting, snapshot.GroupSetting, snapshot.BrokerRestart, snapshot.BrokerBack} {
+		for _, kind := range []snapshot.EventKind{snapshot.PartitionsAdded, snapshot.Reassignment, snapshot.TopicSetting, snapshot.BrokerSetting, snapshot.GroupSetting, snapshot.BrokerRestart, snapshot.BrokerBack} {
 			all = append(all, e.All(kind)...)
 		}
 		slices.SortStableFunc(all, func(a, b *snapshot.Event) int { return a.Time.Compare(b.Time) })

@@ -1,13 +1,10 @@
 package rule
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
-	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // groupTool is Kafka's tool for one type of group. Each rejects the other types.
@@ -51,15 +48,5 @@ func (e *Evidence) PreviewReset(f *api.Finding, group, topic string, to ...strin
 	f.Action += tool.resetCaveat
 }
 
-// Tool spells a command of Kafka's own tools against the cluster, quoting every argument.
-func (e *Evidence) Tool(name string, args ...string) string {
-	line := []string{name, "--bootstrap-server", cmp.Or(strings.Join(e.Config.Servers, ","), "HOST:PORT")}
-	if e.Config.TLS.Enabled || e.Config.SASL.Mechanism != "" {
-		line = append(line, "--command-config", "client.properties")
-	}
-	line = append(line, args...)
-	for i, word := range line {
-		line[i] = words.ShellQuote(word)
-	}
-	return strings.Join(line, " ")
-}
+// Tool spells a command of Kafka's own tools against the cluster.
+func (e *Evidence) Tool(name string, args ...string) string { return e.Config.Tool(name, args...) }

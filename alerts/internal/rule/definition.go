@@ -48,6 +48,8 @@ type Definition struct {
 	Window, For, KeepFiringFor time.Duration
 	// Rate marks a window that only smooths a rate, which diagnose shortens to its sample. One that counts events stays whole.
 	Rate bool
+	// Ahead marks a window that says how far a forecast looks, and so needs no time to fill.
+	Ahead bool
 	// Tallied marks a window over what only epochwatch counts, and so misses while it is away. After a restart the rule's alerts hold until that has filled again.
 	Tallied bool
 
@@ -75,7 +77,7 @@ type Definition struct {
 	Flaps bool
 
 	Summary string
-	// Description is a Prometheus template that may use $labels, $value, $window and humanizeDuration.
+	// Description is a Prometheus template that may use $labels, $value, $threshold, $window and humanizeDuration.
 	Description string
 	Mutes       []Inhibition
 

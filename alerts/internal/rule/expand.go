@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
 )
 
@@ -178,8 +179,7 @@ func vectorSelectors(expr parser.Expr) (found []*parser.VectorSelector) {
 
 // IsMetricLabel reports whether a label belongs to some metric, rather than to a cluster or a scrape.
 func (p Params) IsMetricLabel(label string) bool {
-	// An operator may give a cluster a cluster_id of their own.
-	return label != "cluster_id" && slices.ContainsFunc(p.Catalogue, func(f metric.Family) bool { return slices.Contains(f.Labels, label) })
+	return !slices.Contains(config.SharedLabels(), label) && slices.ContainsFunc(p.Catalogue, func(f metric.Family) bool { return slices.Contains(f.Labels, label) })
 }
 
 func (p Params) hasLabel(name, label string) bool {

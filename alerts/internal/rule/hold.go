@@ -32,6 +32,11 @@ func WindowRead(selector string, on ...string) Witness {
 // TopicsRead is the witness that the cluster's metadata was read, so that a topic without series has been deleted.
 func TopicsRead() Witness { return Read(`kafka_brokers`) }
 
+// TopicDeleted is the witness that the alert's topic is gone.
+func TopicDeleted() Witness {
+	return Read(`$held and on ($cluster) kafka_brokers unless on ($cluster, topic) kafka_topic_partitions`, Topic)
+}
+
 // Reachable is the witness that some broker answered.
 func Reachable() Witness { return Read(`kafka_up == 1`) }
 
@@ -60,6 +65,9 @@ func (d Definition) lastSeen(span time.Duration) string {
 func (d Definition) unread() string {
 	if len(d.Witnesses) == 0 {
 		return ""
+	}
+	if d.Ahead {
+		d.Window = 0
 	}
 	span := blindFor + d.Warmup
 	if d.For > 0 {
