@@ -15,11 +15,12 @@ const (
 	sessionsUID = "epochwatch-fetch-sessions"
 	groupsUID   = "epochwatch-consumer-groups"
 	epochsUID   = "epochwatch-epochs"
+	brokersUID  = "epochwatch-brokers"
 )
 
 // subjects is in the order in which panels share a row.
 func subjects() []func(scope, boards) {
-	return []func(scope, boards){health, controller, replicas, sessions, lag, transactions, groups, epochs}
+	return []func(scope, boards){health, controller, replicas, disks, load, canary, sessions, lag, transactions, groups, epochs}
 }
 
 // The rows that every dashboard begins with.
@@ -30,7 +31,7 @@ const (
 	why   = "Why?"
 )
 
-type boards struct{ overview, sessions, groups, epochs *board }
+type boards struct{ overview, sessions, groups, epochs, brokers *board }
 
 func newBoards() boards {
 	all := []filter{brokerFilter(), groupFilter(), topicFilter()}
@@ -51,6 +52,10 @@ func newBoards() boards {
 			uid: epochsUID, title: "Epochs", filters: all,
 			help: "Leader and controller epochs: stale brokers, fenced requests, truncated logs, recreated topics and elections.",
 		},
+		brokers: &board{
+			uid: brokersUID, title: "Brokers", filters: []filter{brokerFilter(), topicFilter()},
+			help: "Refused writes, replicas, disks, load and the canary: which broker, since when, and which topic fills it.",
+		},
 	}
 }
 
@@ -65,7 +70,7 @@ func Files(cfg config.Alerting) (map[string][]byte, error) {
 		addPanels(s, b)
 	}
 	files := map[string][]byte{}
-	for _, b := range []*board{b.overview, b.sessions, b.groups, b.epochs} {
+	for _, b := range []*board{b.overview, b.sessions, b.groups, b.epochs, b.brokers} {
 		if files[b.uid+".json"], err = b.render(); err != nil {
 			return nil, fmt.Errorf("building dashboard %s: %w", b.uid, err)
 		}

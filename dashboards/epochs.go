@@ -25,6 +25,9 @@ func epochs(s scope, b boards) {
 		title: "Epoch errors", help: "The highest rate of one epoch error, on one request and broker. Bad when it outlasts an election.",
 		unit: units.CountsPerSecond, value: refusals.worst(refusals.value()), seen: s.brokerMetricsRead(),
 	}, truncated, tile{
+		title: "Losses suspected", help: "Signs of lost records that may be harmless, such as a commit beyond the end of its leader epoch.",
+		unit: units.Short, value: s.rule("KafkaLogTruncationSuspected").count(read, topic), seen: read,
+	}, tile{
 		title: "Topics recreated", help: "Topics that came back under a new id. Their consumers' offsets and epochs no longer apply.",
 		unit: units.Short, value: s.rule("KafkaTopicRecreated").count(s.gauge("kafka_brokers"), topic), seen: read,
 	})

@@ -18,11 +18,13 @@ func health(s scope, b boards) {
 			unit: units.Short, value: incomplete.wrongs(s.gauge("epochwatch_collector_success").apply("1 - %s").sum()), seen: polled,
 		},
 	)
-	b.overview.add(since, alertsTimeline(), timeline{
+	answering := timeline{
 		title: "Brokers", help: "Whether each broker answered epochwatch. Red for longer than a restart takes is bad.",
 		plot: plot{"broker {{broker}}", s.gauge("kafka_broker_up")}, states: upOrDown(),
-	})
+	}
+	b.overview.add(since, alertsTimeline(), answering)
 	b.overview.add(why, uptimeGraph(s))
+	b.brokers.add(since, answering)
 	b.overview.add("Can epochwatch see?", monitoringPanels(s)...)
 }
 

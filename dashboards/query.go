@@ -25,6 +25,10 @@ func newScope(cfg config.Alerting, filters []filter) (s scope, err error) {
 	s = scope{filters: filters, metrics: map[string]metric.Desc{}}
 	for _, family := range collectors.Catalogue() {
 		s.metrics[family.Name] = family.Desc
+		if buckets := family.Desc; buckets.Kind == metric.Histogram {
+			buckets.Labels = append(slices.Clip(buckets.Labels), "le")
+			s.metrics[family.Name+"_bucket"] = buckets
+		}
 	}
 	matchers := clusterMatchers
 	for _, f := range filters {

@@ -41,7 +41,7 @@ func TestLayout(t *testing.T) {
 // These are grafana/dashboard-linter's rules. Its instance variable is waived: instances are replicas, which the queries merge.
 func TestLinterRules(t *testing.T) {
 	templated := datasource{"prometheus", "${datasource}"}
-	knownUnits := []string{"none", "short", "s", "percentunit", "cps", "cpm", "reqps"}
+	knownUnits := []string{"none", "short", "s", "percentunit", "cps", "cpm", "reqps", "bytes", "binBps"}
 	for _, b := range boards(t) {
 		if b.Editable || b.Title == "" || b.Description == "" {
 			t.Errorf("%s must be read-only, with a title and a description", b.UID)

@@ -78,8 +78,8 @@ func boardsFor(t *testing.T, cfg config.Alerting) []board {
 		}
 		boards = append(boards, b)
 	}
-	if len(boards) != 4 {
-		t.Fatalf("got %d dashboards, want 4", len(boards))
+	if len(boards) != 5 {
+		t.Fatalf("got %d dashboards, want 5", len(boards))
 	}
 	return boards
 }

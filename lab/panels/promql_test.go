@@ -16,7 +16,11 @@ import (
 func catalogue() map[string]metric.Desc {
 	descs := map[string]metric.Desc{"ALERTS": {Name: "ALERTS", Kind: metric.Gauge, Labels: []string{"alertname", "alertstate"}}}
 	for _, family := range collectors.Catalogue() {
-		descs[family.Name] = family.Desc
+		d := family.Desc
+		if d.Kind == metric.Histogram {
+			d = metric.Desc{Name: d.Name + "_bucket", Kind: metric.Counter, Labels: slices.Concat(d.Labels, []string{"le"})}
+		}
+		descs[d.Name] = d
 	}
 	return descs
 }

@@ -37,10 +37,14 @@ func healthy(d metric.Desc, labels string) string {
 	switch {
 	case strings.HasSuffix(d.Name, "_truncated_offsets"), d.Name == "epochwatch_limit_dropped", d.Name == "ALERTS",
 		d.Name == "kafka_consumergroup_lag_excused", d.Name == "kafka_consumergroup_retention_margin_seconds", d.Name == "kafka_topic_recreation_age_seconds",
-		strings.Contains(labels, "stalled"), strings.Contains(labels, "Rebalance"):
+		d.Name == "kafka_topic_too_few_replicas_partitions", strings.Contains(labels, "stalled"), strings.Contains(labels, "Rebalance"):
 		return ""
 	case strings.HasSuffix(d.Name, "_up"), strings.HasSuffix(d.Name, "_success"), strings.HasSuffix(d.Name, "_elected"), strings.HasSuffix(d.Name, "_slots"):
 		return "1x10"
+	case strings.Contains(d.Name, "_log_dir_"), strings.HasSuffix(d.Name, "_idle_ratio"):
+		return map[bool]string{true: "1e6x10", false: "1x10"}[strings.HasSuffix(d.Name, "_seconds")]
+	case strings.HasSuffix(d.Name, "_bucket"):
+		return troubled(d, labels) // a quantile needs something to have been counted
 	}
 	return "0x10"
 }
@@ -57,7 +61,7 @@ func (f fixture) labelSets(names []string) []string {
 		return []string{""}
 	}
 	values := map[string][]string{
-		"broker": {"1", "2"}, "collector": {"groups", "lag", "epochs", "controller", "transactions"},
+		"broker": {"1", "2"}, "collector": {"groups", "lag", "epochs", "controller", "transactions", "disks", "canary"}, "le": {"1", "+Inf"},
 		"error":   {"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR", "UNKNOWN_MEMBER_ID"},
 		"request": {"Heartbeat"}, "reason": {"session_timeout"}, "status": {"ok", "stalled"}, "state": {"Stable", "PreparingRebalance"},
 		"alertname": {"KafkaUnreachable"}, "alertstate": {"firing"},
