@@ -38,6 +38,7 @@ func startFake(s shape) (*cluster, error) {
 	answer(fake, sc.describeGroups)
 	answer(fake, sc.listOffsets)
 	answer(fake, sc.offsetFetch)
+	answer(fake, sc.describeLogDirs)
 	return &cluster{shape: s, addrs: fake.ListenAddrs(), tap: t, close: fake.Close}, nil
 }
 
@@ -205,4 +206,19 @@ func (s *script) offsets(name string, asked []kmsg.OffsetFetchRequestGroupTopic)
 		}
 	}
 	return topics
+}
+
+// describeLogDirs has a replica of every partition on each broker, on a volume that is half full.
+func (s *script) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Response {
+	dir := kmsg.DescribeLogDirsResponseDir{Dir: "/data", TotalBytes: 2 << 40, UsableBytes: 1 << 40}
+	if request.Topics == nil {
+		for _, name := range s.topicNames() {
+			topic := kmsg.DescribeLogDirsResponseDirTopic{Topic: name}
+			for p := range int32(partitionsPerTopic) {
+				topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: p, Size: s.endAt(s.written(), p)})
+			}
+			dir.Topics = append(dir.Topics, topic)
+		}
+	}
+	return &kmsg.DescribeLogDirsResponse{Version: request.Version, Dirs: []kmsg.DescribeLogDirsResponseDir{dir}}
 }

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -31,6 +33,13 @@ rules:
   - pattern: 'kafka\.server<type=(raft-metrics|group-coordinator-metrics)><>([a-z-]+)'
     name: kafka_server_$1_$2
     type: GAUGE
+  - pattern: 'kafka\.server<type=KafkaRequestHandlerPool, name=(\w+)><>Count'
+    name: kafka_server_kafkarequesthandlerpool_$1
+    type: GAUGE
+  - pattern: 'kafka\.network<type=RequestMetrics, name=(\w+), request=(\w+)><>(\d+)thPercentile'
+    name: kafka_network_requestmetrics_$1
+    type: GAUGE
+    labels: {request: "$2", quantile: "0.$3"}
 `
 
 // agentFilter lets through nothing that epochwatch needs. Its two places take further lines.
@@ -49,7 +58,7 @@ var mbeanFamilies = []string{
 	"kafka_fetch_sessions", "kafka_fetch_session_cached_partitions", "kafka_fetch_session_evictions_total",
 	"kafka_fetch_requests_total", "kafka_fetch_session_errors_total", "kafka_epoch_errors_total",
 	"kafka_broker_group_heartbeats_total", groupErrorsMetric, "kafka_broker_group_rebalances_total",
-	"kafka_broker_controller_epoch",
+	"kafka_broker_controller_epoch", "kafka_broker_network_bytes_total", "kafka_broker_request_p99_seconds",
 }
 
 func mbeanSeries(m scraped, families []string) (lines []string) {
@@ -66,6 +75,7 @@ func mbeanSeries(m scraped, families []string) (lines []string) {
 func causeMBeanEvents(t *testing.T, c *lab.Cluster) {
 	t.Helper()
 	ctx, broker, topic := t.Context(), c.Node(1), newTopic(t, c)
+	must(t, c.Produce(ctx, topic, 0, 10))
 	must(t, broker.SessionNotFound(ctx, 7))
 	must(t, broker.InvalidSessionEpoch(ctx, 3))
 	must(t, c.UnknownLeaderEpoch(ctx, topic, 0, 5))
@@ -109,10 +119,15 @@ func TestJavaAgent(t *testing.T) {
 		return watch(t, c, "--broker.metrics=http://"+addr+"/metrics", "--poll.interval=2s", "--poll.timeout=30s")
 	}
 	expectSameAsJMX := func(d *daemon, more ...string) {
+		const idle = "kafka_broker_request_handler_idle_ratio"
 		families := slices.Concat(more, mbeanFamilies)
 		d.waitUntil("the values that JMX gives", func(m scraped) error {
 			if got, want := mbeanSeries(m, families), mbeanSeries(direct.scrape(), families); !slices.Equal(got, want) {
 				return fmt.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+			}
+			got, err := m.lookup(idle)
+			if want, unread := direct.scrape().lookup(idle); err != nil || unread != nil || math.Abs(got-want) > 0.05 {
+				return fmt.Errorf("%s is %v, want %v (%w)", idle, got, want, errors.Join(err, unread))
 			}
 			return nil
 		})
@@ -140,8 +155,8 @@ func TestJavaAgent(t *testing.T) {
 		for _, hint := range regexp.MustCompile(`(- pattern: '[^']+').*?(- '[^']+')`).FindAllStringSubmatch(d.log(), -1) {
 			rules, objectNames = append(rules, "  "+hint[1]), append(objectNames, "  "+hint[2])
 		}
-		if len(rules) != 5 {
-			t.Fatalf("want 5 hints, each once, got %q", rules)
+		if len(rules) != 8 {
+			t.Fatalf("want 8 hints, each once, got %q", rules)
 		}
 		configure(t, fmt.Sprintf(agentFilter, strings.Join(objectNames, "\n"), strings.Join(rules, "\n")))
 		expectSameAsJMX(d)

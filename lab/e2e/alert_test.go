@@ -108,7 +108,12 @@ func TestAlertInhibition(t *testing.T) {
 			"-KafkaUnderReplicated,topic=b", "-KafkaMonitoringIncomplete,collector=lag", "KafkaMonitoringIncomplete,collector=storage",
 			"KafkaPartitionsOffline,topic=a", "-KafkaConsumerGroupStalled,topic=a", "KafkaConsumerLagHigh,topic=b",
 		},
-		"demoted": {"KafkaRebalanceStorm,severity=warning,consumergroup=g", "KafkaConsumerGroupStalled,consumergroup=g"},
+		"refused-writes": {
+			"KafkaBrokerDown,broker=3", "KafkaUnderMinISR,topic=a", "-KafkaCanaryFailing,broker=1",
+			"KafkaDiskNearlyFull,broker=1,dir=/a", "-KafkaDiskFilling,broker=1,dir=/a",
+		},
+		"a-teams-writes": {"KafkaBrokerDown,broker=3", "KafkaUnderMinISR,topic=a,team=pay", "KafkaCanaryFailing,broker=3"},
+		"demoted":        {"KafkaRebalanceStorm,severity=warning,consumergroup=g", "KafkaConsumerGroupStalled,consumergroup=g"},
 	}
 	for cluster, alerts := range clusters {
 		var batch []postedAlert

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -106,6 +107,13 @@ func TestCommandsOfFindingsSuitTheGroupsType(t *testing.T) {
 			if preview := runPrintedCommand(t, c, reset); !regexp.MustCompile(r.group + `\s+` + topic + `\s+0\s+10\b`).MatchString(preview) {
 				t.Errorf("%s\ndoes not preview a reset to 10:\n%s", reset, preview)
 			}
+			runPrintedCommand(t, c, strings.Replace(reset, "--dry-run", "--execute", 1))
+			eventually(t, "the finding to drop the group", func() error {
+				if named := awaitVerdict(t, d, "KafkaLogTruncated", "log_truncated").Affected.Groups; len(named) > 0 {
+					return fmt.Errorf("it names %q", named)
+				}
+				return nil
+			})
 		})
 	}
 }

@@ -147,7 +147,7 @@ func TestConfigReservesEveryMetricLabel(t *testing.T) {
 	for _, desc := range descs {
 		for _, label := range desc.Labels {
 			// Operators may set cluster_id themselves, and kafka_cluster_info then gives way.
-			if !slices.Contains(config.ReservedLabels(), label) && label != "cluster_id" {
+			if !slices.Contains(config.ReservedLabels(), label) && !slices.Contains(config.SharedLabels(), label) {
 				t.Errorf("%s has the label %s, which config.ReservedLabels lacks", desc.Name, label)
 			}
 		}

@@ -84,8 +84,8 @@ func startGrafanaStandIn(t testing.TB, daemons ...*daemon) grafanaStandIn {
 		must(t, json.Unmarshal(try(os.ReadFile(path))(t), &d))
 		g.dashboards = append(g.dashboards, d)
 	}
-	if len(g.dashboards) != 4 {
-		t.Fatalf("generate dashboards wrote %d files, want 4", len(g.dashboards))
+	if len(g.dashboards) != 5 {
+		t.Fatalf("generate dashboards wrote %d files, want 5", len(g.dashboards))
 	}
 	return g
 }

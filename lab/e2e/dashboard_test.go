@@ -18,7 +18,7 @@ func TestDashboardsOnRealPrometheus(t *testing.T) {
 	must(t, c.Commit(ctx, idle, topic, 0, 8, -1))
 	consumer := try(c.StartJavaConsumer(ctx, lab.JavaConsumerOptions{Group: group, Topic: topic, Protocol: lab.Consumer, JMX: true}))(t)
 
-	everySource := slices.Concat(jmxFlags(c), logFlags(c), []string{"--consumer.metrics=" + consumer.JMXURL(), "--collector.session-probe", "--group.stall-after=10s"})
+	everySource := slices.Concat(jmxFlags(c), logFlags(c), []string{"--consumer.metrics=" + consumer.JMXURL(), "--collector.session-probe", "--collector.disks", "--collector.canary", "--canary.topic=" + newTopic(t, c), "--group.stall-after=10s"})
 	topicLevel := append(slices.Clone(everySource), "--kafka.cluster=lab", "--no-metrics.partitions")
 	g := startGrafanaStandIn(t, watch(t, c, everySource...), watch(t, c, topicLevel...), watch(t, c, topicLevel...))
 	unnamed, replicated := variableChoice{"cluster": ""}, variableChoice{"cluster": "lab"}

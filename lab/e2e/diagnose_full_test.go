@@ -20,13 +20,21 @@ func TestDiagnoseTruncation(t *testing.T) {
 	topic, group := uniqueName("cut"), uniqueName("reader")+` it's "$HOME"`
 	must(t, c.Truncate(t.Context(), lab.Truncation{Topic: topic, Group: group, Keep: 10, Lose: 15, Regrow: 50}))
 
-	// Nobody was watching, and the log has grown past the commit again.
-	f := runDiagnose(t, c, "--topic.filter=^"+topic+"$").expect(t, 2, "critical", "KafkaLogTruncated", "log_truncated", group)
-	expectPhrases(t, f.Summary+" "+strings.Join(f.Evidence, " "), topic+"-0 lost at least 15 offsets", "Offsets 10 to 24")
+	// Nobody was watching, and the log has grown past the commit again. A client with a constant epoch could have left the same commit.
+	f := runDiagnose(t, c, "--topic.filter=^"+topic+"$").expect(t, 1, "warning", "KafkaLogTruncationSuspected", "log_truncated", group)
+	expectPhrases(t, f.Summary+" "+strings.Join(f.Evidence, " "), "suspected that "+topic+"-0 lost 15 offsets", "ends at offset 10")
 	if preview := runPrintedCommand(t, c, f.Command); !regexp.MustCompile(regexp.QuoteMeta(group) + `\s+` + topic + `\s+0\s+10\b`).MatchString(preview) {
 		t.Errorf("%s\ndoes not preview a reset to 10:\n%s", f.Command, preview)
 	}
-	watch(t, c).waitValue(25, "kafka_consumergroup_current_offset_sum", "consumergroup", group)
+	d := watch(t, c, "--topic.filter=^"+topic+"$")
+	d.waitValue(25, "kafka_consumergroup_current_offset_sum", "consumergroup", group)
+	awaitVerdict(t, d, "KafkaLogTruncationSuspected", "log_truncated", group)
+
+	runPrintedCommand(t, c, strings.Replace(f.Command, "--dry-run", "--execute", 1))
+	d.waitValue(10, "kafka_consumergroup_current_offset_sum", "consumergroup", group)
+	if after := awaitVerdict(t, d, "KafkaLogTruncationSuspected", "log_truncated"); len(after.Affected.Groups) > 0 {
+		t.Errorf("after the reset it still names %q", after.Affected.Groups)
+	}
 }
 
 func TestDiagnoseStallAfterAnElectionAndBehindAStaleBroker(t *testing.T) {

@@ -75,7 +75,7 @@ func diagnoseArgs(c *lab.Cluster, args ...string) []string {
 
 func runDiagnose(t *testing.T, c *lab.Cluster, args ...string) diagnosis {
 	t.Helper()
-	r := runCommand(t, "", append(diagnoseArgs(c, args...), "--json")...)
+	r := runCommand(t, "", append(diagnoseArgs(c, besideAFullDisk(t, args)...), "--json")...)
 	if r.stdout == "" {
 		t.Fatalf("exit %d without a report:\n%s", r.code, r.stderr)
 	}

@@ -29,7 +29,7 @@ type daemon struct {
 // watch starts epochwatch on a cluster and waits for its first poll.
 func watch(t testing.TB, c *lab.Cluster, args ...string) *daemon {
 	t.Helper()
-	d := startDaemon(t, append([]string{"--kafka.server=" + strings.Join(c.Addrs(), ",")}, args...)...)
+	d := startDaemon(t, append([]string{"--kafka.server=" + strings.Join(c.Addrs(), ",")}, besideAFullDisk(t, args)...)...)
 	d.waitReady()
 	return d
 }

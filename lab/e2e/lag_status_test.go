@@ -228,7 +228,10 @@ func (s lagScene) commitRarely() {
 		return errors.Join(err, s.c.Commit(ctx, s.group, s.topic, 0, end, -1))
 	})
 	s.waitStatus("stopped")
-	s.d.waitValue(1, "kafka_consumergroup_lag_excused", "consumergroup", s.group, "reason", "rhythm")
+	// It takes three like gaps in a row, and one slow poll starts that count again.
+	eventuallyWithin(s.t, 3*waitLimit, "the rhythm to be learnt", func() error {
+		return s.d.scrape().is(1, "kafka_consumergroup_lag_excused", "consumergroup", s.group, "reason", "rhythm")
+	})
 	s.holds(s.isOK)
 }
 

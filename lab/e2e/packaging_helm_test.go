@@ -195,8 +195,8 @@ dashboards: {enabled: true}
 			}
 		}
 	}
-	if dashboards != 4 {
-		t.Errorf("got %d dashboards, want 4", dashboards)
+	if dashboards != 5 {
+		t.Errorf("got %d dashboards, want 5", dashboards)
 	}
 }
 

@@ -85,6 +85,10 @@ func (w *walk) step(random *rand.Rand) {
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	w.moving = w.moving && !oneIn(6) || oneIn(20)
 	w.absent = w.absent && !oneIn(10) || oneIn(30)
+	// Other rules give way to these, and would never fire if they were there for most of the time.
+	if strings.HasSuffix(w.Labels.Get("__name__"), "_truncated_offsets") {
+		w.absent = w.absent || oneIn(5)
+	}
 	switch {
 	case oneIn(60):
 		w.Value = 0
@@ -101,7 +105,7 @@ func randomWalks() []*walk {
 	choices := map[string][]string{
 		"broker": {"1", "2"}, "coordinator": {"1"}, "consumergroup": {"a", "b"}, "assignor": {""},
 		"request": {"Heartbeat", "JoinGroup"}, "error": {"FETCH_SESSION_ID_NOT_FOUND", "UNKNOWN_MEMBER_ID"},
-		"result": {"granted", "refused"}, "reason": {"session_timeout", "left"}, "status": {"ok", "falling_behind"},
+		"result": {"granted", "refused"}, "reason": {"session_timeout", "left", "out_of_sync"}, "status": {"ok", "falling_behind"},
 	}
 	var walks []*walk
 	for _, family := range collectors.Catalogue() {

@@ -194,7 +194,10 @@ func epochScenarios() []scenario {
 		stale       = `kafka_broker_leader_epoch_mismatches{broker="1"}`
 		lost        = `kafka_topic_truncated_offsets{topic="t"}`
 		truncations = `kafka_topic_truncations_total{topic="t"}`
-		unclean     = `kafka_unclean_elections_total`
+		unclean     = `kafka_unclean_election_verdicts_total{reason="out_of_sync"}`
+		doubtful    = `kafka_unclean_election_verdicts_total{reason="doubtful"}`
+		sole        = `kafka_unclean_election_verdicts_total{reason="only_replica"}`
+		suspected   = "KafkaLogTruncationSuspected"
 		fenced      = `kafka_epoch_errors_total{broker="1", request="Fetch", error="FENCED_LEADER_EPOCH"}`
 		steps       = `kafka_topic_leader_epoch_changes_total{topic="t"}`
 		partitions  = `kafka_topic_partitions{topic="t"}`
@@ -218,9 +221,17 @@ func epochScenarios() []scenario {
 
 		{rule: truncated, name: "measured", series: series{lost: gauge(absent(), 10), truncations: once, unclean: once}, says: "t lost at least 10 offset(s) to truncation."},
 		{rule: truncated, name: "only counted", series: series{truncations: once}, says: "t was truncated within the last 1h."},
-		{rule: truncated, name: "an unclean election", series: series{truncations: always(0), unclean: once}, says: "A loss is suspected: the controller held 1 unclean leader election(s) in 1h."},
+		{rule: truncated, name: "an unclean election", series: series{truncations: always(0), unclean: once}, says: "The controller held 1 unclean leader election(s) in 1h, so records may be lost."},
+		{rule: truncated, name: "weak signs", series: series{doubtful: once, sole: once}},
 		{rule: truncated, name: "a topic left out", selector: `topic!="t"`, series: series{lost: gauge(absent(), 10), truncations: once, unclean: once}},
 		{rule: truncated, name: "old counts, then restarts", series: series{truncations: jumps(2, -2, 10), unclean: jumps(3, -3, 10)}},
+
+		{
+			rule: suspected, name: "a commit", series: series{`kafka_topic_suspected_truncated_offsets{topic="t"}`: gauge(absent(), 10)},
+			says: "A loss is suspected: a commit on t lies 10 offset(s) beyond the end of its leader epoch.",
+		},
+		{rule: suspected, name: "an only replica", series: series{sole: once}, says: "A loss is suspected: 1 partition(s) with one replica came back after a crash."},
+		{rule: suspected, name: "a measured cut", series: series{lost: gauge(absent(), 10), truncations: once, doubtful: once}},
 
 		{rule: missing, name: "no quorum", series: series{"kafka_controller_elected": gauge(1, 0)}, says: "No reachable broker finds a controller. Until one is elected, no failed leader can be replaced."},
 		{rule: missing, name: "a failover", series: series{"kafka_controller_elected": gauge(1, 0)}, lasts: time.Minute},

@@ -101,7 +101,7 @@ func (s series) at(m moment) []sample {
 }
 
 func allScenarios() []scenario {
-	return slices.Concat(fetchSessionScenarios(), groupScenarios(), epochScenarios(), clusterScenarios())
+	return slices.Concat(fetchSessionScenarios(), groupScenarios(), epochScenarios(), clusterScenarios(), brokerScenarios())
 }
 
 func TestScenarios(t *testing.T) {
@@ -157,6 +157,9 @@ func (s scenario) runEverywhere(t *testing.T, rule alerts.Rule) {
 }
 
 func (s scenario) run(t *testing.T, rule alerts.Rule, cluster string, evaluate func(time.Time, moment) []alerts.Alert) {
+	if rule.Ahead {
+		rule.Window = 0
+	}
 	lasts := cmp.Or(s.lasts, rule.For+min(rule.Window, 10*time.Minute)+2*time.Minute)
 	begin, end := -min(7*rule.Window, 36*time.Minute)-time.Minute, lasts+rule.Window+rule.KeepFiringFor+2*time.Minute
 	if rule.Flaps {

@@ -56,9 +56,10 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.run()
+	k.asked[kmsg.Key(request.Key())]++
 	switch r := request.(type) {
 	case *kmsg.ApiVersionsRequest:
-		return apiVersions()
+		return k.apiVersions()
 	case *kmsg.MetadataRequest:
 		return k.metadata(r)
 	case *kmsg.ListOffsetsRequest:
@@ -74,7 +75,13 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	case *kmsg.DescribeConfigsRequest:
 		return k.describeConfigs(r)
 	case *kmsg.DescribeLogDirsRequest:
-		return k.describeLogDirs(r)
+		return k.describeLogDirs(id, r)
+	case *kmsg.ListPartitionReassignmentsRequest:
+		return k.listReassignments()
+	case *kmsg.ProduceRequest:
+		return k.produce(id, r)
+	case *kmsg.FetchRequest:
+		return k.fetch(r)
 	case *kmsg.ListTransactionsRequest:
 		return k.listTransactions(id)
 	case *kmsg.DescribeTransactionsRequest:
@@ -87,13 +94,16 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	panic("the fake broker did not offer " + kmsg.NameForKey(request.Key()))
 }
 
-func apiVersions() kmsg.Response {
+func (k *kafka) apiVersions() kmsg.Response {
 	reply := kmsg.NewPtrApiVersionsResponse()
 	for key, version := range map[kmsg.Key]int16{
 		kmsg.ApiVersions: 0, kmsg.Metadata: 12, kmsg.ListOffsets: 9, kmsg.OffsetForLeaderEpoch: 4, kmsg.ListGroups: 5, kmsg.DescribeGroups: 5,
-		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4, kmsg.FindCoordinator: 4, kmsg.DescribeLogDirs: 3,
-		kmsg.ListTransactions: 1, kmsg.DescribeTransactions: 0,
+		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4, kmsg.FindCoordinator: 4, kmsg.DescribeLogDirs: 4,
+		kmsg.ListTransactions: 1, kmsg.DescribeTransactions: 0, kmsg.ListPartitionReassignments: 0, kmsg.Produce: 11,
 	} {
+		if k.declined[key] == kerr.UnsupportedVersion {
+			continue
+		}
 		reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MaxVersion: version})
 	}
 	return reply
@@ -105,15 +115,22 @@ func (k *kafka) metadata(r *kmsg.MetadataRequest) kmsg.Response {
 	for _, id := range k.alive(slices.Sorted(maps.Keys(k.brokers))) {
 		reply.Brokers = append(reply.Brokers, kmsg.MetadataResponseBroker{NodeID: id, Host: fmt.Sprint("kafka-", id), Port: 9092})
 	}
-	if r.Topics != nil {
-		return reply
+	for _, asked := range r.Topics {
+		if r.AllowAutoTopicCreation {
+			panic("a request may create " + *asked.Topic)
+		} else if k.topics[*asked.Topic] == nil {
+			reply.Topics = append(reply.Topics, kmsg.MetadataResponseTopic{Topic: asked.Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code})
+		}
 	}
 	for name, partitions := range k.topics {
+		if k.listsNothing || r.Topics != nil && !slices.ContainsFunc(r.Topics, func(t kmsg.MetadataRequestTopic) bool { return *t.Topic == name }) {
+			continue
+		}
 		topic := kmsg.MetadataResponseTopic{Topic: &name}
 		binary.BigEndian.PutUint32(topic.TopicID[:], crc32.ChecksumIEEE([]byte(name))+k.lives[name])
 		for i, p := range partitions {
 			topic.Partitions = append(topic.Partitions, kmsg.MetadataResponseTopicPartition{
-				Partition: int32(i), Leader: p.leader, LeaderEpoch: p.epoch, Replicas: slices.Clone(p.replicas), ISR: k.alive(p.replicas),
+				Partition: int32(i), Leader: p.leader, LeaderEpoch: p.epoch, Replicas: slices.Clone(p.replicas), ISR: k.inSync(p),
 			})
 		}
 		reply.Topics = append(reply.Topics, topic)
@@ -146,14 +163,15 @@ func (k *kafka) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
 	return reply
 }
 
-// epochEnds says that no election cut the log.
+// epochEnds says that no election cut the log, unless a story did.
 func (k *kafka) epochEnds(r *kmsg.OffsetForLeaderEpochRequest) kmsg.Response {
 	reply := kmsg.NewPtrOffsetForLeaderEpochResponse()
 	for _, asked := range r.Topics {
 		topic := kmsg.OffsetForLeaderEpochResponseTopic{Topic: asked.Topic}
 		for _, p := range asked.Partitions {
+			partition := k.topics[asked.Topic][p.Partition]
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetForLeaderEpochResponseTopicPartition{
-				Partition: p.Partition, LeaderEpoch: p.LeaderEpoch, EndOffset: k.topics[asked.Topic][p.Partition].endAt(time.Now()),
+				Partition: p.Partition, LeaderEpoch: p.LeaderEpoch, EndOffset: cmp.Or(partition.epochEnd, partition.endAt(time.Now())),
 			})
 		}
 		reply.Topics = append(reply.Topics, topic)
@@ -168,6 +186,7 @@ func (k *kafka) describeConfigs(r *kmsg.DescribeConfigsRequest) kmsg.Response {
 		for name, value := range map[string]any{
 			"max.incremental.fetch.session.cache.slots": 1000, "num.replica.fetchers": 1,
 			"retention.ms": k.retention.age.Milliseconds(), "retention.bytes": cmp.Or(k.retention.bytes, -1), "cleanup.policy": "delete",
+			"min.insync.replicas": cmp.Or(k.minISR[asked.ResourceName], 2),
 		} {
 			if slices.Contains(asked.ConfigNames, name) {
 				resource.Configs = append(resource.Configs, kmsg.DescribeConfigsResponseResourceConfig{Name: name, Value: new(fmt.Sprint(value))})
@@ -176,26 +195,36 @@ func (k *kafka) describeConfigs(r *kmsg.DescribeConfigsRequest) kmsg.Response {
 		if asked.ResourceType == kmsg.ConfigResourceTypeTopic && k.retention.secret {
 			resource.ErrorCode, resource.Configs = kerr.TopicAuthorizationFailed.Code, nil
 		}
+		if refusal := k.declined[kmsg.DescribeConfigs]; refusal != nil {
+			resource.ErrorCode, resource.Configs = refusal.Code, nil
+		}
 		reply.Resources = append(reply.Resources, resource)
 	}
 	return reply
 }
 
-func (k *kafka) describeLogDirs(r *kmsg.DescribeLogDirsRequest) kmsg.Response {
-	var dir kmsg.DescribeLogDirsResponseDir
-	for _, asked := range r.Topics {
-		topic := kmsg.DescribeLogDirsResponseDirTopic{Topic: asked.Topic}
-		for i, p := range k.topics[asked.Topic] {
-			topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: int32(i), Size: (p.endAt(time.Now()) - p.start) * recordBytes})
+// code is the error of a kind of request, or 0.
+func (k *kafka) code(key kmsg.Key) int16 { return cmp.Or(k.declined[key], &kerr.Error{}).Code }
+
+func (k *kafka) listReassignments() kmsg.Response {
+	reply := &kmsg.ListPartitionReassignmentsResponse{ErrorCode: k.code(kmsg.ListPartitionReassignments)}
+	for name, partitions := range k.topics {
+		topic := kmsg.ListPartitionReassignmentsResponseTopic{Topic: name}
+		for i, p := range partitions {
+			if p.adding != nil {
+				topic.Partitions = append(topic.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: int32(i), AddingReplicas: p.adding})
+			}
 		}
-		dir.Topics = append(dir.Topics, topic)
+		if topic.Partitions != nil && reply.ErrorCode == 0 {
+			reply.Topics = append(reply.Topics, topic)
+		}
 	}
-	return &kmsg.DescribeLogDirsResponse{Dirs: []kmsg.DescribeLogDirsResponseDir{dir}}
+	return reply
 }
 
 func (k *kafka) describeQuorum() kmsg.Response {
 	reply := kmsg.NewPtrDescribeQuorumResponse()
-	if k.noController {
+	if reply.ErrorCode = k.code(kmsg.DescribeQuorum); k.noController {
 		reply.ErrorCode = kerr.RequestTimedOut.Code
 	}
 	reply.Topics = []kmsg.DescribeQuorumResponseTopic{{Partitions: []kmsg.DescribeQuorumResponseTopicPartition{{LeaderID: 100, LeaderEpoch: 1}}}}
@@ -220,5 +249,32 @@ kafka_network_requestmetrics_errors_total{request="Metadata",error="NONE"} %.0[5
 kafka_network_requestmetrics_requests_total{request="Metadata",version="12"} %.0[5]f
 kafka_network_requestmetrics_requests_total{request="Fetch",version="12"} %.0[5]f
 `, b.started.Unix(), b.sessions, b.evictions.read(), b.notFound.read(), time.Since(b.started).Seconds())
+		k.writeHealth(w, id)
 	}
+}
+
+// writeHealth adds the release, the load, and what the broker knows of elections and replicas.
+func (k *kafka) writeHealth(w io.Writer, id int32) {
+	b, idle, refusing := k.brokers[id], 0.9, 0
+	if b.busy {
+		idle = 0.05
+	}
+	fmt.Fprintf(w, `kafka_server_app_info{version=%q} 1
+kafka_controller_controllerstats_uncleanleaderelections_total %d
+kafka_server_kafkarequesthandlerpool_requesthandleravgidlepercent_oneminuterate %g
+kafka_network_requestmetrics_totaltimems{request=%q,quantile="0.99"} %g
+kafka_network_requestmetrics_totaltimems{request="Fetch",quantile="0.99"} 30000
+kafka_network_requestmetrics_requests_total{request=%q,version="9"} %.0f
+`, k.release, k.unclean, idle, k.timed, 1000*cmp.Or(b.slowSeconds, 0.01), k.timed, 10*time.Since(b.started).Seconds())
+	for name, partitions := range k.topics {
+		for i, p := range partitions {
+			if p.leader != id || !k.underMinISR(name, p) {
+				continue
+			}
+			if refusing++; !k.hidesPartitionMBeans {
+				fmt.Fprintf(w, "kafka_cluster_partition_underminisr{topic=%q,partition=\"%d\"} 1\n", name, i)
+			}
+		}
+	}
+	fmt.Fprintln(w, "kafka_server_replicamanager_underminisrpartitioncount", refusing)
 }

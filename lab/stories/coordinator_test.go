@@ -29,7 +29,7 @@ func (k *kafka) listGroups(id int32) kmsg.Response {
 		return reply
 	}
 	for name, g := range k.groups {
-		if k.coordinator(g) == id && !g.unlisted {
+		if k.coordinator(g) == id && !g.unlisted && !k.listsNothing {
 			reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: name, ProtocolType: g.protocolType(), GroupState: g.state(), GroupType: "classic"})
 		}
 	}
@@ -86,7 +86,11 @@ func (k *kafka) commitsOf(g *group) (topics []kmsg.OffsetFetchResponseGroupTopic
 		topic := kmsg.OffsetFetchResponseGroupTopic{Topic: name}
 		for i, p := range partitions {
 			if offset, committed := g.commits[p]; committed {
-				topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{Partition: int32(i), Offset: offset, LeaderEpoch: -1})
+				epoch := int32(-1)
+				if g.constantEpoch {
+					epoch = 0
+				}
+				topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{Partition: int32(i), Offset: offset, LeaderEpoch: epoch})
 			}
 		}
 		topics = append(topics, topic)

@@ -1,9 +1,13 @@
 package stories
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // kafka is a cluster that a story can break. It starts healthy: three brokers, the topic orders, and the group shop reading it.
@@ -28,6 +32,19 @@ type kafka struct {
 	// hidesTransactions is a missing ACL on transactional ids, and searches counts the requests to list them.
 	hidesTransactions bool
 	searches          int
+
+	// minISR is min.insync.replicas, by topic. It is 2 unless given.
+	minISR map[string]int
+	// declined holds the error that each kind of request gets, and asked counts them all.
+	declined map[kmsg.Key]*kerr.Error
+	asked    map[kmsg.Key]int
+	// release is what the MBeans say, and unclean the controller's count of elections.
+	release string
+	unclean int
+	// timed is the kind of request that the brokers serve, and may be slow at.
+	timed string
+	// listsNothing is a user without Describe on topics and groups. hidesPartitionMBeans is a filter of the metrics page.
+	listsNothing, hidesPartitionMBeans bool
 }
 
 type broker struct {
@@ -36,6 +53,11 @@ type broker struct {
 	sessions          int
 	notFound          meter
 	evictions         meter
+	disk
+	// slowSeconds is the 99th percentile of its requests, where that is high. refusal is the error of every write.
+	slowSeconds float64
+	busy        bool
+	refusal     *kerr.Error
 }
 
 type partition struct {
@@ -43,6 +65,12 @@ type partition struct {
 	// offline keeps every replica from leading.
 	offline       bool
 	leader, epoch int32
+	// adding are the replicas that a reassignment is still copying.
+	adding []int32
+	// epochEnd is where every earlier epoch ends, unless it is 0.
+	epochEnd int64
+	// written holds the batches that were really produced.
+	written [][]byte
 	log
 }
 
@@ -62,6 +90,7 @@ func newKafka(id string) *kafka {
 	k := &kafka{
 		id: id, born: time.Now().Add(-24 * time.Hour), brokers: map[int32]*broker{}, topics: map[string][]*partition{},
 		groups: map[string]*group{}, lives: map[string]uint32{}, ranUntil: time.Now(), retention: retention{age: 7 * 24 * time.Hour},
+		minISR: map[string]int{}, declined: map[kmsg.Key]*kerr.Error{}, asked: map[kmsg.Key]int{}, release: "4.4.0", timed: "OffsetCommit",
 	}
 	for id := range int32(3) {
 		k.brokers[id+1] = &broker{started: k.born, sessions: 3}
@@ -91,7 +120,7 @@ func (k *kafka) change(happen func(*kafka)) {
 	for _, partitions := range k.topics {
 		for _, p := range partitions {
 			leader := int32(-1)
-			if inSync := k.alive(p.replicas); len(inSync) > 0 && !p.offline {
+			if inSync := k.inSync(p); len(inSync) > 0 && !p.offline {
 				leader = inSync[0]
 			}
 			if leader != p.leader {
@@ -103,6 +132,14 @@ func (k *kafka) change(happen func(*kafka)) {
 
 func (k *kafka) alive(ids []int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return k.brokers[id].dead })
+}
+
+func (k *kafka) inSync(p *partition) []int32 {
+	return slices.DeleteFunc(k.alive(p.replicas), func(id int32) bool { return slices.Contains(p.adding, id) })
+}
+
+func (k *kafka) underMinISR(topic string, p *partition) bool {
+	return p.leader >= 0 && len(k.inSync(p)) < min(cmp.Or(k.minISR[topic], 2), len(p.replicas))
 }
 
 func (k *kafka) coordinator(g *group) int32 { return k.topics[offsetsTopic][g.offsetsPartition].leader }

@@ -62,6 +62,8 @@ type group struct {
 	subscribed map[string]string
 	// byHand groups read without members, while they are not stalled.
 	byHand, stalled, unlisted bool
+	// constantEpoch commits leader epoch 0, whatever the partition's is.
+	constantEpoch bool
 	// capacity is the records a second that a member can read, where that has a limit.
 	capacity map[string]float64
 	// commitEvery is a second unless it is set. step rounds each commit down, as MirrorMaker does.
