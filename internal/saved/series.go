@@ -4,6 +4,20 @@ package saved
 type Series struct {
 	Polls    []int64
 	Families []Family
+	// Trails holds the groups' past. Each ends with the last of TrailPolls.
+	TrailPolls []int64
+	Trails     []Trail
+}
+
+// Trail is a group's lag, and the sum of the log ends that it reads, over some polls.
+type Trail struct {
+	Group string
+	// Steps holds a record for each of Polls, as internal/series writes them. They lead up to Lag and Written.
+	Steps        []byte
+	Polls        int
+	Lag, Written int64
+	// Shape is a hash of the partitions that were summed.
+	Shape uint64
 }
 
 // Family is the series of one metric.

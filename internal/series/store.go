@@ -1,7 +1,7 @@
 // Package series is the one history of a cluster's metrics. Rules, their explanations and the status page's charts
 // all read it in PromQL, through Prometheus's own engine.
 //
-// It remembers only the series that some expression looks back on. The present is read from the latest snapshot.
+// It remembers only the series that some expression looks back on, and a trail of each group. The present is read from the latest snapshot.
 package series
 
 import (
@@ -33,12 +33,13 @@ type Store struct {
 	// times holds the time of each remembered poll, in Unix milliseconds.
 	times  []int64
 	latest *snapshot.Cluster
+	trails trails
 }
 
 // New returns a store that remembers nothing until Track is called. From then on it also serves the kept expressions.
 func New(families []metric.Family, kept ...string) *Store {
 	s := &Store{
-		families: map[string]*metric.Family{}, kept: kept,
+		families: map[string]*metric.Family{}, kept: kept, trails: trails{byGroup: map[string]*trail{}},
 		engine: promql.NewEngine(promql.EngineOpts{
 			MaxSamples: 50_000_000, // Prometheus's default
 			Timeout:    time.Minute,
@@ -97,6 +98,7 @@ func (s *Store) Append(c *snapshot.Cluster) {
 		s.forget() // the clock was set back, and rates across that step would be meaningless
 	}
 	s.times = append(s.times, now)
+	s.trails.append(c, now)
 	var retention time.Duration
 	for _, t := range s.tables {
 		if t.family.Emit != nil {
@@ -136,7 +138,8 @@ func (s *Store) pollAt(at int64) int {
 }
 
 func (s *Store) forget() {
-	s.times = nil
+	s.times, s.trails.times = nil, nil
+	clear(s.trails.byGroup)
 	for _, t := range s.tables {
 		t.series = nil
 		clear(t.index)
@@ -185,6 +188,9 @@ func (s *Store) run(ctx context.Context, expression string, take func(*promql.Re
 func (s *Store) Covered(window time.Duration) time.Duration {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	if len(s.times) == 0 { // a page may still explain a poll of a cluster that has been forgotten
+		return window
+	}
 	_, now := s.lastTwoPolls()
 	first, _ := slices.BinarySearch(s.times, min(now-window.Milliseconds()+1, now))
 	return time.Duration(now-s.times[first]+1) * time.Millisecond
