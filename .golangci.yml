@@ -46,7 +46,7 @@ linters:
             - {pkg: github.com/epochwatch/epochwatch/internal/explain, desc: only cmd and exporter wire things up}
             - {pkg: github.com/epochwatch/epochwatch/internal/exposition, desc: only cmd and exporter wire things up}
         judges-and-readers:
-          files: ["!$test", "${config-path}/alerts/**", "${config-path}/dashboards/**", "${config-path}/internal/{statuspage,diagnose,explain}/**"]
+          files: ["!$test", "${config-path}/alerts/**", "${config-path}/dashboards/**", "${config-path}/internal/{status,statuspage,diagnose,explain}/**"]
           deny:
             - {pkg: github.com/epochwatch/epochwatch/internal/kafka, desc: only collectors ask Kafka}
             - {pkg: github.com/epochwatch/epochwatch/internal/jmx, desc: only collectors ask Kafka}
@@ -60,7 +60,7 @@ linters:
             - {pkg: github.com/epochwatch/epochwatch/internal/series, desc: a collector reads and does not judge}
             - {pkg: github.com/epochwatch/epochwatch/internal/diagnose, desc: a collector reads and does not judge}
         foundations:
-          files: ["!$test", "${config-path}/internal/**", "!${config-path}/internal/{statuspage,diagnose,explain,series/seriestest}/**"]
+          files: ["!$test", "${config-path}/internal/**", "!${config-path}/internal/{status,statuspage,diagnose,explain,series/seriestest}/**"]
           deny:
             - {pkg: github.com/epochwatch/epochwatch/alerts, desc: it stands above this package}
             - {pkg: github.com/epochwatch/epochwatch/collectors, desc: it stands above this package}

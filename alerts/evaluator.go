@@ -45,6 +45,8 @@ type Evaluator struct {
 	// lasting is true while the alerts can be expected to outlive this process. lapse is when those of the last one may have expired.
 	lasting bool
 	lapse   time.Time
+	// lastRead is the latest poll that could explain every folded fault.
+	lastRead *unfolding
 	// resolving holds the resolutions that are on their way.
 	resolving []resolution
 }
@@ -136,7 +138,7 @@ func (e *Evaluator) resolveReplaced(sent map[string]ruleAlert) {
 		}
 	}
 	e.notify(slices.Collect(maps.Values(sent)), unsent)
-	e.publish(api.Merge())
+	e.publish(api.Merge(), &unfolding{})
 }
 
 // Evaluate runs every rule after a poll, with the snapshot's time as the clock. It sends new alerts before it explains them, and again if that adds something.
@@ -161,10 +163,10 @@ func (e *Evaluator) Evaluate(ctx context.Context, c *snapshot.Cluster) *Outcome 
 		e.noteOutcome(r, err)
 	}
 	e.notify(resolved, unsent)
-	report := e.explain(c)
+	report, later := e.explain(c)
 	e.notify(nil, func(a *lifecycle.Alert) bool { return e.due(a) && (a.Outdated || !a.SentAt.Equal(e.now)) })
 	e.totals.duration = time.Since(started)
-	return e.publish(report)
+	return e.publish(report, later)
 }
 
 func (e *Evaluator) noteOutcome(r *runningRule, err error) {

@@ -37,10 +37,10 @@ func newScripted(rules []Rule, cluster config.Cluster, sender *Sender) *scripted
 
 func (s *scripted) poll(t *testing.T, now time.Time, samples ...seriestest.Sample) []Alert {
 	s.samples = samples
-	return s.Evaluate(t.Context(), &snapshot.Cluster{Time: now}).Alerts()
+	return s.Evaluate(t.Context(), &snapshot.Cluster{Time: now}).Alerts().List().All()
 }
 
-func (e *Evaluator) active() []Alert { return e.published.Load().Alerts() }
+func (e *Evaluator) active() []Alert { return e.published.Load().Alerts().List().All() }
 
 // states lists alerts as "name" when firing and "name?" when pending.
 func states(alerts []Alert) string {

@@ -77,7 +77,7 @@ func TestAFindingTakesItsFiguresFromTheAlert(t *testing.T) {
 	s.count(evictions, 8, 40*time.Second, 0)
 	s.count(notFound, 1, 40*time.Second, 0)
 	outcome := s.judge()
-	f, a := outcome.Report.Findings[0], outcome.Alerts()[1]
+	f, a := outcome.Report.Findings[0], outcome.Alerts().List().All()[1]
 	if f.Name != a.Name || f.Value != a.Value || !f.Since.Equal(a.Since) || f.Severity != a.Severity || f.State != api.Pending {
 		t.Errorf("the finding %+v is not the alert %+v", f, a)
 	}

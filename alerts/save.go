@@ -23,7 +23,7 @@ func (e *Evaluator) Save() *saved.Alerts {
 		}
 		if alerts := slices.Collect(r.alerts.All()); len(alerts) > 0 {
 			kept := r.save(alerts...)
-			kept.Explanations = maps.Clone(r.explained)
+			kept.Explanations = withoutRests(r.explained)
 			s.Active = append(s.Active, kept)
 		}
 	}
@@ -36,6 +36,19 @@ func (e *Evaluator) Save() *saved.Alerts {
 		s.Resolving = append(s.Resolving, r.save(alerts...))
 	}
 	return s
+}
+
+// withoutRests keeps the rests of lists only in the first findings of a fault. They share them in memory, and would each repeat them on disk.
+func withoutRests(explained map[string]saved.Explanation) map[string]saved.Explanation {
+	kept := make(map[string]saved.Explanation, len(explained))
+	for key, e := range explained {
+		e.Findings = slices.Clone(e.Findings)
+		for i := mostAlike; i < len(e.Findings); i++ {
+			e.Findings[i].More = nil
+		}
+		kept[key] = e
+	}
+	return kept
 }
 
 func (r *runningRule) save(alerts ...*lifecycle.Alert) saved.Rule {

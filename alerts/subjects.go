@@ -4,6 +4,7 @@ package alerts
 
 import (
 	"io/fs"
+	"slices"
 
 	"github.com/epochwatch/epochwatch/alerts/canary"
 	"github.com/epochwatch/epochwatch/alerts/controller"
@@ -41,6 +42,11 @@ func definitions() (all []rule.Definition) {
 		all = append(all, subject.Rules...)
 	}
 	return all
+}
+
+// Known reports whether any rule has a name, be it a note or switched off.
+func Known(name string) bool {
+	return slices.ContainsFunc(definitions(), func(d rule.Definition) bool { return d.Name == name })
 }
 
 // Runbook returns the Markdown page of the named alert.

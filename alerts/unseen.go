@@ -6,7 +6,6 @@ import (
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
-	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // unseen lists what the poll could not read, and what the time watched cannot prove.
@@ -22,7 +21,8 @@ func (e *Evaluator) unseen(evidence *rule.Evidence) []api.Unseen {
 	}
 	unseen := make([]api.Unseen, len(gaps))
 	for i, gap := range gaps {
-		unseen[i] = api.Unseen{Cluster: evidence.Name, What: words.Inert(gap.What), Why: words.Inert(gap.Why), Fix: words.Inert(gap.Fix)}
+		unseen[i] = gap.Public()
+		unseen[i].Cluster = evidence.Name
 	}
 	return unseen
 }

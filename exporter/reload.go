@@ -6,7 +6,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/series"
-	"github.com/epochwatch/epochwatch/internal/statuspage"
+	"github.com/epochwatch/epochwatch/internal/status"
 	"github.com/epochwatch/epochwatch/internal/store"
 )
 
@@ -71,7 +71,7 @@ func (d *daemon) reload(ctx context.Context) error {
 			w.evaluator.Reload(p.rules, w.cfg)
 			continue
 		case nil:
-			w.history, w.keeper = series.New(d.families, statuspage.Charted()...), &keeper{store: d.store}
+			w.history, w.keeper = series.New(d.families, status.Charted()...), &keeper{store: d.store}
 			w.evaluator = alerts.NewEvaluator(p.rules, w.history, w.cfg, d.sender, w.logger)
 		default:
 			w.takeOver(old)

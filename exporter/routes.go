@@ -3,7 +3,9 @@ package exporter
 import (
 	"context"
 	"fmt"
+	"html"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -11,13 +13,14 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/exposition"
+	"github.com/epochwatch/epochwatch/internal/status"
 	"github.com/epochwatch/epochwatch/internal/statuspage"
 )
 
 // routes returns every route. ctx is the daemon's life, which the poll loops of a reload must share.
 func (d *daemon) routes(ctx context.Context, web config.Web) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/", statuspage.Handler(d.pageClusters, statuspage.Options{Version: version.Version, MetricsPath: web.TelemetryPath}))
+	mux.Handle("/", statuspage.Handler(d.statuses, statuspage.Options{Version: version.Version, MetricsPath: web.TelemetryPath}))
 	healthy := func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, "ok") }
 	mux.HandleFunc("/-/healthy", healthy)
 	mux.HandleFunc("/healthz", healthy)
@@ -62,10 +65,15 @@ func underPrefix(prefix string, next http.Handler) http.Handler {
 	}
 	stripped := http.StripPrefix(prefix, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/" || r.URL.Path == prefix {
+		switch {
+		case r.URL.Path == "/" || r.URL.Path == prefix:
 			http.Redirect(w, r, prefix+"/", http.StatusFound)
-		} else {
+		case strings.HasPrefix(r.URL.Path, prefix+"/"):
 			stripped.ServeHTTP(w, r)
+		default:
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			w.WriteHeader(http.StatusNotFound)
+			_, _ = fmt.Fprintf(w, `<!doctype html><title>Not found</title><p>There is no page here. epochwatch is at <a href="%[1]s/">%[1]s/</a>.`, html.EscapeString(prefix))
 		}
 	})
 }
@@ -86,14 +94,16 @@ func (d *daemon) sources() []exposition.Source {
 	return sources
 }
 
-func (d *daemon) pageClusters() []statuspage.Cluster {
-	var pages []statuspage.Cluster
-	for _, c := range *d.watches.Load() {
-		page := statuspage.Cluster{Name: c.cfg.Name, PollInterval: c.cfg.PollInterval, History: c.history, Incidents: c.keeper.incidents()}
-		if latest := c.current(time.Now()); latest != nil {
-			page.Snapshot, page.Report, page.Alerts = latest.Snapshot, latest.Report, latest.Alerts
+func (d *daemon) statuses() (clusters []status.Cluster) {
+	now := time.Now()
+	for _, w := range *d.watches.Load() {
+		c := status.Cluster{Book: w.keeper.incidents(), Now: now}
+		if latest := w.current(now); latest != nil {
+			c.Poll = latest.status
+		} else {
+			c.Poll = status.NoPoll(w.cfg, w.history)
 		}
-		pages = append(pages, page)
+		clusters = append(clusters, c)
 	}
-	return pages
+	return clusters
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/status"
 )
 
 // A snapshot is served for three poll intervals and one poll timeout. The grace is at least the status page's,
@@ -25,6 +26,7 @@ const withdrawAfterIntervals, leastGrace = 3, 30 * time.Second
 type state struct {
 	exposition.Source
 	*alerts.Outcome
+	status *status.Poll
 }
 
 // watch is the poll loop of one cluster.
@@ -122,9 +124,13 @@ func (w *watch) poll(ctx context.Context) {
 	// A poll that is in the history must be judged by every rule, or their records would miss it.
 	outcome := w.evaluator.Evaluate(context.WithoutCancel(ctx), c)
 	w.keeper.journal.Observe(c, w.cfg.PollInterval, w.evaluator.Firing(outcome, c))
-	polled := &state{exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome}
+	polled := w.stateOf(exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome)
 	w.save(polled, false)
 	w.latest.Store(polled)
+}
+
+func (w *watch) stateOf(source exposition.Source, outcome *alerts.Outcome) *state {
+	return &state{source, outcome, status.NewPoll(w.cfg, source.Snapshot, outcome, w.history)}
 }
 
 func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
@@ -154,8 +160,8 @@ func (w *watch) current(now time.Time) *state {
 		return latest
 	}
 	old := latest.Snapshot
-	return &state{Outcome: latest.Outcome, Source: exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
+	return w.stateOf(exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
 		Name: old.Name, Time: old.Time, Since: old.Since, Polls: old.Polls, Events: old.Events,
 		Gaps: []snapshot.Gap{{What: "the cluster", Why: fmt.Sprintf("no poll has finished for over %s", maxAge), Fix: "check that epochwatch gets CPU time"}},
-	}}}
+	}}, latest.Outcome)
 }

@@ -38,7 +38,7 @@ func explainRefusals(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		Summary: fmt.Sprintf("Broker %d refuses %s requests a second for a wrong epoch", b.ID, words.Figure(fault.Value())),
 		Cause:   api.StuckClient, Confidence: api.Medium,
 		Verdict: "A client or follower keeps retrying with a wrong epoch. No broker was seen to be stale.",
-		Evidence: []string{"Errors a second: " + words.List(fault, func(a rule.Alert) string {
+		Evidence: []string{"Errors a second: " + rule.List(e, fault, func(a rule.Alert) string {
 			return fmt.Sprintf("%s %s on %s", words.Figure(a.Value), a.Labels.Get("error"), a.Labels.Get("request"))
 		}) + ". Most count once for each partition."},
 		Action:  "Search client logs for FENCED_LEADER_EPOCH and UNKNOWN_LEADER_EPOCH, then restart and upgrade the client that repeats one.",
@@ -96,12 +96,12 @@ func explainRecreation(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	if len(groups) == 0 {
 		return rule.One(f)
 	}
-	f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+words.Names(groups)+".")
+	f.Evidence = append(f.Evidence, "These groups hold old offsets, beyond its end: "+e.Names(groups)+".")
 	findings := make([]api.Finding, len(groups))
 	for i, group := range groups {
 		own := f
 		own.Summary += ", and group " + words.Name(group) + " holds its old offsets"
-		own.Affected.Groups = []string{group}
+		own.ID, own.Affected.Groups = "group "+group, []string{group}
 		own.Action = "Stop group " + words.Name(group) + " and reset it to the start of the new topic. The command only previews that." + othersToo(len(groups))
 		e.PreviewReset(&own, group, topic, "--to-earliest")
 		findings[i] = own

@@ -36,9 +36,13 @@ func explainCuts(suspected bool) func(*rule.Evidence, rule.Fault) []api.Finding 
 			past := slices.DeleteFunc(slices.Clone(cut.Readers), func(r snapshot.Reader) bool { return r.Settled })
 			if len(past) == 0 {
 				settled = append(settled, f)
+				continue
 			}
+			f.Evidence = append(f.Evidence, fmt.Sprintf("Groups that had read past offset %d: ", cut.At)+rule.List(e, past, func(r snapshot.Reader) string {
+				return fmt.Sprintf("%s (commit %d)", words.Name(r.Group), r.Commit)
+			})+".")
 			for _, reader := range past {
-				findings = append(findings, forReader(e, f, cut, reader, past))
+				findings = append(findings, forReader(e, f, cut, reader, len(past)))
 			}
 		}
 		return append(findings, settled...)
@@ -73,6 +77,7 @@ func uncleanElection(e *rule.Evidence, reason string) api.Finding {
 // truncation is the finding of a cut that no group stands past.
 func truncation(e *rule.Evidence, t *snapshot.Topic, cut snapshot.Cut) api.Finding {
 	f := api.Finding{
+		ID:      fmt.Sprint(cut.Partition, cut.At),
 		Summary: fmt.Sprintf("Partition %s-%d lost at least %s", t.Name, cut.Partition, words.Count(cut.Lost, "offset")),
 		Cause:   api.LogTruncated, Confidence: api.High,
 		Verdict:  "The log was cut below what consumers could already read, as after an unclean election.",
@@ -109,15 +114,12 @@ func truncation(e *rule.Evidence, t *snapshot.Topic, cut snapshot.Cut) api.Findi
 }
 
 // forReader gives one group a finding of its own, so that no page shows it another group's reset.
-func forReader(e *rule.Evidence, f api.Finding, cut snapshot.Cut, reader snapshot.Reader, all []snapshot.Reader) api.Finding {
+func forReader(e *rule.Evidence, f api.Finding, cut snapshot.Cut, reader snapshot.Reader, readers int) api.Finding {
 	name := words.Name(reader.Group)
 	f.Summary += "; it concerns group " + name
-	f.Affected.Groups = []string{reader.Group}
-	f.Evidence = append(slices.Clip(f.Evidence), fmt.Sprintf("Had read past offset %d: ", cut.At)+words.List(all, func(r snapshot.Reader) string {
-		return fmt.Sprintf("%s (commit %d)", words.Name(r.Group), r.Commit)
-	})+".")
+	f.ID, f.Affected.Groups = f.ID+" group "+reader.Group, []string{reader.Group}
 	f.Action = fmt.Sprintf("Stop group %s and move it back to offset %d, or it skips the records that reuse those offsets. "+
-		"The command only previews that; --execute in place of --dry-run applies it.%s", name, cut.At, othersToo(len(all)))
+		"The command only previews that; --execute in place of --dry-run applies it.%s", name, cut.At, othersToo(readers))
 	if cut.Suspected {
 		f.Action = checkFirst + f.Action
 	}

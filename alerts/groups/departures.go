@@ -55,6 +55,18 @@ func (x tally) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// heading is a format for the members and their group. It says that they left, or were expelled, only if that is known of all.
+func (x tally) heading() string {
+	left, expelled := x.reasons[snapshot.Left]+x.reasons[snapshot.PollTimeout], x.reasons[snapshot.SessionTimeout]+x.reasons[snapshot.RebalanceTimeout]
+	switch {
+	case x.reasons[snapshot.UnknownReason] > 0 || (left > 0) == (expelled > 0):
+		return "Group %[2]s lost %[1]s"
+	case left > 0:
+		return "%s left group %s"
+	}
+	return "The coordinator expelled %s from group %s"
+}
+
 // sole returns the only key of counts, provided that it was counted more than once: one case is no pattern.
 func sole[K comparable](counts map[K]int) (key K, ok bool) {
 	for key, n := range counts {

@@ -46,8 +46,9 @@ func explainDepartures(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	if g == nil {
 		return nil
 	}
-	f := whyDeparted(e, e.Recent(e.Of(snapshot.Departure, g.ID), window))
-	f.Summary = fmt.Sprintf("%s left group %s in %s", words.Count(int64(fault.Value()), "member"), words.Name(g.ID), e.Over(window))
+	gone := e.Recent(e.Of(snapshot.Departure, g.ID), window)
+	f := whyDeparted(e, gone)
+	f.Summary = fmt.Sprintf(newTally(gone).heading(), words.Count(int64(fault.Value()), "member"), words.Name(g.ID)) + " in " + e.Over(window)
 	return rule.One(f)
 }
 
@@ -70,7 +71,7 @@ func explainStorm(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	f.Summary = fmt.Sprintf("A rebalance storm is suspected in a group that broker %d coordinates", b.ID)
 	f.Affected.Groups, f.Confidence = suspects, api.Low
 	f.Evidence = append(f.Evidence, fmt.Sprintf("The broker completes %s rebalances a minute, and these of its groups are not keeping up: %s.",
-		words.Figure(fault.Value()), cmp.Or(words.Names(suspects), "none at this poll")))
+		words.Figure(fault.Value()), cmp.Or(e.Names(suspects), "none at this poll")))
 	causes := slices.Clone(e.Recent(e.All(snapshot.RebalanceCause), e.Rules[storm].Window))
 	nameTrigger(&f, slices.DeleteFunc(causes, func(event *snapshot.Event) bool { return !slices.Contains(suspects, event.Group) }))
 	return rule.One(f)

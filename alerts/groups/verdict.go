@@ -55,7 +55,7 @@ func describeDepartures(e *rule.Evidence, f *api.Finding, gone []*snapshot.Event
 		f.Affected.Groups = append(f.Affected.Groups, event.Group)
 	}
 	f.Affected.Groups = words.Distinct(f.Affected.Groups)
-	f.Evidence = []string{fmt.Sprintf("Departures: %s; the last %s. Who: %s.", x, e.Ago(rule.Last(gone).Time), words.Texts(words.Distinct(who)))}
+	f.Evidence = []string{fmt.Sprintf("Departures: %s; the last %s. Who: %s.", x, e.Ago(rule.Last(gone).Time), e.Texts(words.Distinct(who)))}
 	if x.reasons[snapshot.UnknownReason] > 0 {
 		f.Evidence = append(f.Evidence, "Without the coordinator's log the count is a lower bound, and the cause a guess.")
 	}

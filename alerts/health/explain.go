@@ -13,7 +13,7 @@ import (
 
 func explainUnreachable(e *rule.Evidence, _ rule.Fault) []api.Finding {
 	f := api.Finding{
-		Summary: "No broker answers at " + words.Texts(e.Config.Servers),
+		Summary: "No broker answers at " + e.Texts(e.Config.Servers),
 		Cause:   api.Unreachable, Confidence: api.High,
 		Verdict: "Nothing can be said about the cluster: it is down, or this host cannot reach it or log in.",
 		Action:  "Check --kafka.server, the TLS and SASL settings, and that the brokers' advertised.listeners can be reached from here.",
@@ -79,7 +79,10 @@ func explainIncomplete(e *rule.Evidence, fault rule.Fault) []api.Finding {
 			f.Evidence = append(f.Evidence, words.Sentence(problem.What+": "+problem.Why))
 		}
 		if i := slices.IndexFunc(source.Problems, func(g snapshot.Gap) bool { return g.Fix != "" }); i >= 0 {
-			f.Action = words.Sentence(source.Problems[i].Fix)
+			advice := words.AdviceOf(source.Problems[i].Fix)
+			if f.Action = words.Sentence(advice.Text); advice.Command != "" {
+				f.Changes = []string{advice.Command}
+			}
 		}
 		if source.Name == snapshot.StorageSource {
 			f.Summary, f.Confirm = "The store has failed", "epochwatch_storage_up returns to 1."
@@ -88,7 +91,7 @@ func explainIncomplete(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		}
 	default:
 		f.Summary = "The MBeans of " + words.Count(len(fault), "JVM") + " cannot be read"
-		f.Evidence = []string{"Unread: " + words.List(fault, func(a rule.Alert) string { return cmp.Or(a.Labels.Get("target"), "node "+a.Labels.Get(rule.Broker)) }) + "."}
+		f.Evidence = []string{"Unread: " + rule.List(e, fault, func(a rule.Alert) string { return cmp.Or(a.Labels.Get("target"), "node "+a.Labels.Get(rule.Broker)) }) + "."}
 		f.Action = "Remove the cause that the collector's finding gives, or take the endpoint out of the settings."
 		f.Confirm = "kafka_broker_metrics_up and kafka_client_metrics_up return to 1."
 	}

@@ -116,9 +116,12 @@ func clustersUnnamed() rule.Definition {
 	}
 }
 
+// Watchdog names the alert that always fires.
+const Watchdog = "EpochwatchWatchdog"
+
 func watchdog() rule.Definition {
 	return rule.Definition{
-		Name: "EpochwatchWatchdog", Severity: api.None,
+		Name: Watchdog, Severity: api.None,
 		Expr:        `group by ($cluster) (kafka_up) or on () vector(1)`,
 		Summary:     "Alerting works. This alert always fires.",
 		Description: `Send this to a dead man's switch, which pages when it stops arriving.`,

@@ -163,7 +163,7 @@ func (l *lagging) hotPartition(f *api.Finding) bool {
 	}
 	f.Cause, f.Confidence = api.HotPartition, api.High
 	f.Verdict = fmt.Sprintf("A hot partition: %s gets %s records a second where the others get about %s, and %s are read.",
-		words.List(hot, func(p int32) string { return fmt.Sprintf("%s-%d", words.Name(l.progress.Topic.Name), p) }), words.Figure(sum.In), words.Figure(usual), words.Figure(sum.Out))
+		rule.List(l.e, hot, func(p int32) string { return fmt.Sprintf("%s-%d", words.Name(l.progress.Topic.Name), p) }), words.Figure(sum.In), words.Figure(usual), words.Figure(sum.Out))
 	f.Action = "Find the key or the producer that sends so much there, and spread it. More consumers cannot help: a partition has one reader."
 	f.Avoid = "Do not add partitions for this: one key still goes to one. " + f.Avoid
 	return true

@@ -104,7 +104,7 @@ func explainMargin(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Fi
 		when = "at any moment"
 	}
 	f.Summary = fmt.Sprintf("Group %s may lose unread records of %s %s", words.Name(g.ID), words.Name(topic), when)
-	f.Action = "Buy time: raise retention.ms or retention.bytes on " + words.Names(fault.Topics()) + ", if the disks allow. " + f.Action
+	f.Action = "Buy time: raise retention.ms or retention.bytes on " + e.Names(fault.Topics()) + ", if the disks allow. " + f.Action
 	f.Command = e.Tool("kafka-configs.sh", "--describe", "--all", "--entity-type", "topics", "--entity-name", topic)
 	f.Confirm = "kafka_consumergroup_retention_margin_seconds rises, or is gone."
 	return f
@@ -141,7 +141,7 @@ func explainBeyondEnd(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api
 		Cause:   api.CommitBeyondEnd, Confidence: api.Medium,
 		Verdict: "No cut of the log was seen. The commits may come from another cluster, from an earlier topic of this name, or from a tool or client that wrote a wrong offset. " +
 			"A consumer that starts now follows auto.offset.reset. One that starts after the log has grown past them skips every record in between.",
-		Evidence: []string{words.Sentence(words.List(beyond, func(p stillPartition) string {
+		Evidence: []string{words.Sentence(rule.List(e, beyond, func(p stillPartition) string {
 			return fmt.Sprintf("%s ends at %d, and its commit is %d", p, p.topic.Partitions[p.number].End, p.commit.Offset)
 		})), rule.GroupFact(g)},
 		Action:  "Find out who wrote the commits. Then stop the group, and reset these partitions to the first record that it has not processed.",
@@ -169,7 +169,7 @@ func explainRewind(e *rule.Evidence, g *snapshot.Group, _ rule.Fault) api.Findin
 }
 
 func explainLoss(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
-	action := "Raise retention.ms or retention.bytes on " + words.Names(fault.Topics()) + " to stop the loss, then speed up the group."
+	action := "Raise retention.ms or retention.bytes on " + e.Names(fault.Topics()) + " to stop the loss, then speed up the group."
 	if len(g.Members) == 0 {
 		action = "Start the group's application before more is lost. If it is retired, delete the group."
 	}

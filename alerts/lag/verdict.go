@@ -20,7 +20,7 @@ const electionReach = time.Minute
 func whyStill(e *rule.Evidence, g *snapshot.Group, s standstill) api.Finding {
 	f := api.Finding{
 		Since:    s.since,
-		Evidence: []string{"Commits stand at " + words.List(s.partitions, standing) + ", since " + e.Ago(s.since) + ".", rule.GroupFact(g), "Rhythm. " + g.Rhythm.String()},
+		Evidence: []string{"Commits stand at " + rule.List(e, s.partitions, standing) + ", since " + e.Ago(s.since) + ".", rule.GroupFact(g), "Rhythm. " + g.Rhythm.String()},
 		Command:  e.DescribeGroup(g.ID),
 		Avoid:    "Do not reset the offsets: that skips records and cures nothing.",
 		Confirm:  "The commits advance, and kafka_consumergroup_status returns to ok.",
@@ -39,7 +39,7 @@ func whyStill(e *rule.Evidence, g *snapshot.Group, s standstill) api.Finding {
 		f.Confidence = api.Low
 		f.Evidence = append(f.Evidence, "What came before the first poll was not seen.")
 	}
-	f.Action = "Take a thread dump and read its log, then restart the client" + owners(g, s) + "."
+	f.Action = "Take a thread dump and read its log, then restart the client" + owners(e, g, s) + "."
 	if g.Rhythm.Kind != snapshot.Steady && g.Rhythm.Kind != snapshot.Slow {
 		f.Action += " If it commits this rarely by design, give its team a stall_after."
 	}
@@ -58,7 +58,7 @@ func standing(p stillPartition) string {
 }
 
 // owners names the members that are assigned the first few partitions, as the end of a sentence.
-func owners(g *snapshot.Group, s standstill) string {
+func owners(e *rule.Evidence, g *snapshot.Group, s standstill) string {
 	var names []string
 	for _, p := range s.partitions[:min(len(s.partitions), words.Shown)] {
 		for i := range g.Members {
@@ -73,7 +73,7 @@ func owners(g *snapshot.Group, s standstill) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return ": " + words.Texts(words.Distinct(names))
+	return ": " + e.Texts(words.Distinct(names))
 }
 
 // unread reports whether no member is assigned the partitions, and no consumer reads the topic by hand.
@@ -214,7 +214,7 @@ func electionCameFirst(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s st
 			f.Cause, f.Confidence = api.AfterElection, api.Medium
 			f.Verdict = "The client did not get over a leader election: the commit stopped then, and no broker is stale. It is likely stuck on the old leader epoch."
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s had an election %s; broker %d leads it now.", p, e.Ago(election.Time), p.leader()))
-			f.Action = "Restart the client" + owners(g, s) + ". Then upgrade its library."
+			f.Action = "Restart the client" + owners(e, g, s) + ". Then upgrade its library."
 			f.Avoid = "Do not restart a broker: that causes more elections."
 			return true
 		}

@@ -15,7 +15,7 @@ func explainOffline(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		Summary: "No leader for " + words.Count(fault.Sum(), "partition"),
 		Cause:   api.NoLeader, Confidence: api.High,
 		Verdict:  "Every in-sync replica of these partitions is away, so they can be neither written nor read.",
-		Evidence: []string{"In " + words.Names(fault.Topics()) + "."},
+		Evidence: []string{"In " + e.Names(fault.Topics()) + "."},
 		Action:   "Start the broker that was last in sync; the command shows each partition's replicas.",
 		Command:  e.Tool("kafka-topics.sh", "--describe", "--unavailable-partitions"),
 		Avoid:    "Do not force an unclean election unless the newest records may be lost.",
@@ -27,7 +27,7 @@ func explainOffline(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		}
 	}
 	if down := f.Affected.Brokers; len(down) > 0 {
-		f.Evidence = append(f.Evidence, "Brokers that do not answer: "+words.Numbers(down)+".")
+		f.Evidence = append(f.Evidence, "No answer from broker "+words.Numbers(down)+".")
 	}
 	return rule.One(f)
 }
@@ -46,7 +46,7 @@ func withMissingBrokers(e *rule.Evidence, topics []string, wanted func(*snapshot
 	}
 	slices.Sort(missing)
 	f := api.Finding{
-		Cause: api.Undetermined, Confidence: api.Low, Affected: api.Affected{Brokers: missing}, Evidence: []string{"In " + words.Names(topics) + "."},
+		Cause: api.Undetermined, Confidence: api.Low, Affected: api.Affected{Brokers: missing}, Evidence: []string{"In " + e.Names(topics) + "."},
 		Action: "Find the broker that is missing from the Isr lists, and start it or relieve its disk and network.",
 	}
 	for _, id := range missing {
@@ -88,7 +88,7 @@ func explainUnderMinISR(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		f.Verdict += " Missing: " + brokers(f.Affected.Brokers) + "."
 	}
 	if fault.Suspected() {
-		f.Evidence[0] = "The leaders count the partitions, and do not name them. They may be in " + words.Names(topics) + ", or in a topic that is not watched."
+		f.Evidence[0] = "The leaders count the partitions, and do not name them. They may be in " + e.Names(topics) + ", or in a topic that is not watched."
 	} else if slices.Contains(topics, "__consumer_offsets") {
 		f.Evidence = append(f.Evidence, "Commits are such writes too, so groups cannot commit.")
 	}
@@ -100,10 +100,10 @@ func explainUnderMinISR(e *rule.Evidence, fault rule.Fault) []api.Finding {
 
 func explainTooFew(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	return rule.One(api.Finding{
-		Summary: "The replication factor of " + words.Names(fault.Topics()) + " is below min.insync.replicas",
+		Summary: "The replication factor of " + e.Names(fault.Topics()) + " is below min.insync.replicas",
 		Cause:   api.TooFewReplicas, Confidence: api.High,
 		Verdict: "No broker is at fault: the settings ask for more copies than there are. Recent Kafka takes acks=all writes with the replicas that it has; older releases refuse every one.",
-		Evidence: []string{words.List(fault.Topics(), func(name string) string {
+		Evidence: []string{rule.List(e, fault.Topics(), func(name string) string {
 			t := e.Topic(name)
 			if t == nil || len(t.Partitions) == 0 {
 				return name

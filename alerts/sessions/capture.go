@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/requestlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -38,10 +39,10 @@ func (c cache) traced(f *api.Finding, judge func(*requestlog.Report) (requestlog
 	f.Evidence = append(f.Evidence, fmt.Sprintf("From %s of the request log, which ended %s.", words.Span(log.Span), c.e.Ago(log.Ended)))
 	if !certain {
 		f.Confidence = api.Medium
-		f.Evidence = append(f.Evidence, "That log calls its broker "+words.Names(log.Addresses)+", which may be another one.")
+		f.Evidence = append(f.Evidence, "That log calls its broker "+c.e.Names(log.Addresses)+", which may be another one.")
 	}
 	if victims := log.With(requestlog.Victim); len(victims) > 0 {
-		f.Evidence = append(f.Evidence, "Refused or evicted, through no fault of their own: "+words.List(victims, func(a requestlog.Application) string { return a.Culprit().Name() })+".")
+		f.Evidence = append(f.Evidence, "Refused or evicted, through no fault of their own: "+rule.List(c.e, victims, func(a requestlog.Application) string { return a.Culprit().Name() })+".")
 	}
 	return true
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/requestlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
-	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 const (
@@ -169,7 +168,7 @@ func readersFact(c cache, f *api.Finding) string {
 	}
 	if len(still) > 0 {
 		f.Affected.Groups = still
-		return "Commits stand still on partitions of this broker, in " + words.Names(still) + "."
+		return "Commits stand still on partitions of this broker, in group " + c.e.Names(still) + "."
 	}
 	if !judged {
 		return ""

@@ -51,6 +51,6 @@ func explain(e *rule.Evidence, fault rule.Fault) []api.Finding {
 	f.Summary = fmt.Sprintf("An open transaction on %s has kept %s waiting for up to %s",
 		words.Name(topic.Name), words.Count(len(f.Affected.Groups), "group"), words.Span(e.Time.Sub(f.Since)))
 	e.BlameTransaction(&f, topic, blocking)
-	f.Evidence = append(f.Evidence, "Waiting: "+words.Names(f.Affected.Groups)+".")
+	f.Evidence = append(f.Evidence, "Waiting: "+e.Names(f.Affected.Groups)+".")
 	return rule.One(f)
 }

@@ -127,6 +127,10 @@ func (t *tracker) noteChange(round *poll.Round, c *snapshot.Controller) {
 	t.id, t.epoch = c.ID, c.Epoch
 	if evidence != "" {
 		t.changes++
-		round.Event(snapshot.Event{Kind: snapshot.ControllerChange, Broker: c.ID.V, Evidence: evidence})
+		event := snapshot.Event{Kind: snapshot.ControllerChange, Broker: snapshot.None, Evidence: evidence}
+		if c.ID.Known {
+			event.Broker = c.ID.V
+		}
+		round.Event(event)
 	}
 }

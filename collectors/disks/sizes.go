@@ -32,7 +32,12 @@ type dirHoldings struct {
 type holding struct {
 	id       snapshot.TopicID
 	bytes    int64
-	replicas int
+	replicas []replica
+}
+
+type replica struct {
+	partition int32
+	bytes     int64
 }
 
 // holdingsDue comes early for a volume that has lost a hundredth of its space, so that the finding can say to what.
@@ -54,11 +59,11 @@ func (b *broker) readHoldings(ctx context.Context, report poll.Report, up *poll.
 			for _, topic := range dir.Topics {
 				if watched := c.Topic(topic.Topic); watched != nil {
 					sum := held.topics[watched.Name]
-					sum.id = watched.ID
-					for _, replica := range topic.Partitions {
+					sum.id, sum.replicas = watched.ID, slices.Grow(sum.replicas, len(topic.Partitions))
+					for _, p := range topic.Partitions {
 						// A future replica is a second copy, on its way to another directory.
-						if sum.bytes += max(replica.Size, 0); !replica.IsFuture {
-							sum.replicas++
+						if sum.bytes += max(p.Size, 0); !p.IsFuture {
+							sum.replicas = append(sum.replicas, replica{p.Partition, p.Size})
 						}
 					}
 					held.topics[watched.Name] = sum
@@ -102,12 +107,15 @@ func (b *broker) withTopics() []snapshot.LogDir {
 	return dirs
 }
 
-// topicSizes holds the brokers' holdings added up, for the topics whose every replica was found.
-type topicSizes map[string]topicSize
+// topicSizes holds the brokers' holdings added up.
+type topicSizes map[string]*topicSize
 
 type topicSize struct {
-	id    snapshot.TopicID
-	bytes int64
+	id snapshot.TopicID
+	// total is known once every replica has been found.
+	total      opt.Value[int64]
+	missing    int
+	partitions []int64
 }
 
 func (s *topicSizes) fill(round *poll.Round, c *snapshot.Cluster, brokers map[int32]*broker) {
@@ -118,35 +126,43 @@ func (s *topicSizes) fill(round *poll.Round, c *snapshot.Cluster, brokers map[in
 		}
 	}
 	for i := range c.Topics {
-		size, found := (*s)[c.Topics[i].Name]
-		c.Topics[i].Size = opt.Value[int64]{V: size.bytes, Known: found && size.id == c.Topics[i].ID}
+		if t, size := &c.Topics[i], (*s)[c.Topics[i].Name]; size != nil && size.id == t.ID {
+			t.Size, t.Sizes = size.total, size.partitions
+		}
 	}
 }
 
 func addUp(c *snapshot.Cluster, brokers map[int32]*broker) topicSizes {
-	sums := make([]holding, len(c.Topics))
+	sizes := make(topicSizes, len(c.Topics))
+	for i := range c.Topics {
+		t := &c.Topics[i]
+		size := &topicSize{id: t.ID, partitions: slices.Repeat([]int64{snapshot.None}, len(t.Partitions))}
+		for p := range t.Partitions {
+			size.missing += int(t.Partitions[p].Replicas)
+		}
+		sizes[t.Name] = size
+	}
 	for _, b := range brokers {
 		if b.dirs == nil {
 			continue // it is away, and its holdings grow old
 		}
 		for _, dir := range b.byDir {
 			for name, held := range dir.topics {
-				if t := c.Topic(name); t != nil && t.ID == held.id {
-					sums[t.Index].bytes += held.bytes
-					sums[t.Index].replicas += held.replicas
+				if size := sizes[name]; size != nil && size.id == held.id {
+					size.add(held)
 				}
 			}
 		}
 	}
-	sizes := make(topicSizes, len(c.Topics))
-	for i := range c.Topics {
-		t, replicas := &c.Topics[i], 0
-		for p := range t.Partitions {
-			replicas += int(t.Partitions[p].Replicas)
-		}
-		if sum := sums[i]; sum.replicas >= replicas {
-			sizes[t.Name] = topicSize{t.ID, sum.bytes}
+	return sizes
+}
+
+func (s *topicSize) add(held holding) {
+	s.missing -= len(held.replicas)
+	s.total = opt.Value[int64]{V: s.total.V + held.bytes, Known: s.missing <= 0}
+	for _, r := range held.replicas {
+		if r.partition >= 0 && int(r.partition) < len(s.partitions) {
+			s.partitions[r.partition] = max(s.partitions[r.partition], r.bytes)
 		}
 	}
-	return sizes
 }

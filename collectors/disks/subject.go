@@ -71,6 +71,11 @@ func (t *tracker) read(ctx context.Context, report poll.Report, c *snapshot.Clus
 			b.dirs = nil
 		}
 	}
+	for i := range c.Brokers {
+		if b := &c.Brokers[i]; c.Up && !b.Up && !b.ControllerOnly {
+			report.Skip(snapshot.Gap{What: fmt.Sprintf("the disks of broker %d", b.ID), Why: "it does not answer"})
+		}
+	}
 	for _, up := range report.Brokers {
 		t.broker(up.ID)
 	}

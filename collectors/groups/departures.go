@@ -59,6 +59,9 @@ func (d *departures) settle(round *poll.Round, g *snapshot.Group, before, gone [
 		return true
 	})
 	g.Departures = d.counts
+	for _, h := range d.held {
+		g.Leaving = append(g.Leaving, h.member)
+	}
 }
 
 func (d *departures) countLogged(round *poll.Round, g *snapshot.Group, before []snapshot.Member, line brokerlog.Departure) {

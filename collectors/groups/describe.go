@@ -3,7 +3,6 @@ package groups
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 
@@ -47,7 +46,7 @@ func describe(ctx context.Context, report poll.Report, groups []snapshot.Group) 
 		for kind, ofType := range byType {
 			ask := describerOf(kind)
 			if ask == nil {
-				report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("groups of type %q", kind), Why: "this version of epochwatch does not know the type"})
+				report.Omit(snapshot.Gap{What: fmt.Sprintf("groups of type %q", kind), Why: "this version of epochwatch does not know the type"})
 				continue
 			}
 			for batch := range slices.Chunk(ofType, batchSize) {

@@ -83,13 +83,13 @@ func (f *followers) drainLog(report poll.Report, c *snapshot.Cluster, evidence *
 		report.Fail("broker logs", batch.Err)
 	}
 	if batch.LongLines > 0 {
-		report.Note(slog.LevelWarn, snapshot.Gap{
+		report.Omit(snapshot.Gap{
 			What: "some broker log lines", Why: fmt.Sprintf("they are longer than %d bytes", report.Config.Limits.LogLineBytes),
 			Fix: "raise --limit.log-line-bytes (limits.log_line_bytes in the config file)",
 		})
 	}
 	if batch.Dropped > 0 {
-		report.Note(slog.LevelWarn, snapshot.Gap{What: "some logged departures", Why: "more came between two polls than are kept", Fix: "shorten --poll.interval"})
+		report.Omit(snapshot.Gap{What: "some logged departures", Why: "more came between two polls than are kept", Fix: "shorten --poll.interval"})
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 	over := max(len(listing.Groups)-limit, 0)
 	if over > 0 {
 		listing.Groups = keepBusiest(listing.Groups, limit)
-		report.Note(slog.LevelWarn, snapshot.Gap{
+		report.Omit(snapshot.Gap{
 			What: "some groups", Why: fmt.Sprintf("there are more than %d; empty ones are left out first", limit),
 			Fix: "narrow --group.filter, or raise --limit.groups (limits.groups in the config file)",
 		})

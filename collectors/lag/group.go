@@ -20,6 +20,7 @@ type groupHistory struct {
 	rewinds map[place]rewind
 	trend   trend
 	rhythm  rhythm
+	clock   snapshot.StatusClock
 	// measured is the number of the poll that last read the commits, and measuredAt its time.
 	measured   int
 	measuredAt int64
@@ -117,6 +118,7 @@ func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 		g.Topics[i].Excuse = check.excuse(&g.Topics[i], h.topics[i])
 	}
 	g.Status = check.status()
+	g.Clock = h.timeStatus(g.Status, now)
 	h.measured, h.measuredAt = t.measured, now
 	h.hideTopics(g, round.Config.ShowAllOffsets)
 }

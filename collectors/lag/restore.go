@@ -26,9 +26,11 @@ func (t *Tracker) restore(s *saved.Cluster, now time.Time) {
 
 func restoreGroup(g *saved.Group, now int64) *groupHistory {
 	h := newGroupHistory(g.ID, g.MeasuredAt, false)
-	h.usualWait, h.hadMembers, h.smallSteps = g.UsualWait, g.HadMembers, g.SmallSteps
+	h.usualWait, h.hadMembers, h.smallSteps, h.clock = g.UsualWait, g.HadMembers, g.SmallSteps, g.Clock
 	h.rhythm = restoreRhythm(&g.Rhythm)
-	h.away = max(0, now-g.MeasuredAt)
+	if h.away = max(0, now-g.MeasuredAt); h.away <= saved.ResumeWithin.Milliseconds() {
+		h.clock.Seen += h.away
+	}
 	h.trend = trend{periods: g.Trend.Periods, periodStart: g.Trend.PeriodStart, current: level{g.Trend.Offsets[3], g.Trend.Seconds[3]}}
 	for i := range h.trend.lows {
 		h.trend.lows[i] = level{g.Trend.Offsets[i], g.Trend.Seconds[i]}

@@ -38,7 +38,7 @@ func (th *topicHistory) standsSince(at int64) bool {
 func (h *groupHistory) save(id string) saved.Group {
 	r := &h.rhythm
 	g := saved.Group{
-		ID: id, MeasuredAt: h.measuredAt, UsualWait: h.usualWait, HadMembers: h.hadMembers, SmallSteps: h.smallSteps,
+		ID: id, MeasuredAt: h.measuredAt, UsualWait: h.usualWait, HadMembers: h.hadMembers, SmallSteps: h.smallSteps, Clock: h.clock,
 		Rhythm: saved.Rhythm{
 			MovedAt: r.movedAt, Busy: r.busy, SilentUntil: r.silentUntil, LastRest: r.lastRest, Gap: r.gap, Moves: r.moves, Emptied: r.emptied, Steady: r.steady,
 			Run: r.run.save(), Longest: r.longest.save(), Learnt: r.learnt,

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -47,6 +48,19 @@ func (c *groupCheck) status() snapshot.Status {
 		return ""
 	}
 	return snapshot.OK
+}
+
+// timeStatus returns since when a status has held. A while without any restarts no clock, for as long as an alert would hold through it.
+func (h *groupHistory) timeStatus(status snapshot.Status, now int64) snapshot.StatusClock {
+	const longestUnknown = 10 * time.Minute
+	if status == "" {
+		return snapshot.StatusClock{}
+	}
+	if lapsed := now-h.clock.Seen > longestUnknown.Milliseconds(); lapsed || status != h.clock.Status {
+		h.clock = snapshot.StatusClock{Status: status, Since: now, MayBeOlder: lapsed}
+	}
+	h.clock.Seen = now
+	return h.clock
 }
 
 func hasProgress(gt *snapshot.GroupTopic, progress snapshot.Progress) bool {

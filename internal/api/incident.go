@@ -8,10 +8,8 @@ const Resolved State = "resolved"
 // Incidents is one page of the list: what still fires, and then the newest first.
 type Incidents struct {
 	Incidents []Incident `json:"incidents"`
-	// Total counts the rows of all pages.
-	Total int `json:"total"`
-	// Next is the query string of the next page, if there is one.
-	Next string `json:"next,omitempty"`
+	Page
+	Age
 }
 
 // Incident is one row: an alert that fired, or many of one rule that fired together.
@@ -60,18 +58,11 @@ type IncidentDetail struct {
 	// Values holds the worst value of each step in which the fault showed.
 	Values      []Value `json:"values"`
 	StepSeconds float64 `json:"step_seconds"`
+	Age
 }
 
 // Value is an alert's value in the step that begins at Time.
 type Value struct {
 	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
-}
-
-// Event is one entry of the timeline.
-type Event struct {
-	Time     time.Time `json:"time"`
-	Kind     string    `json:"kind"`
-	Affected Affected  `json:"affected"`
-	Evidence string    `json:"evidence"`
 }

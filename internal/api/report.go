@@ -20,6 +20,8 @@ type Report struct {
 // Finding explains an alert: one thing that is wrong, or that looks wrong and is not.
 // Its prose holds no control characters; the ids in Affected are exactly as the clients chose them.
 type Finding struct {
+	// ID stays the same for as long as the fault lasts, whomever it comes to affect.
+	ID string `json:"id,omitempty"`
 	// Name, Severity, State, Value and Since are those of the alert that the finding explains, or of the worst of several.
 	Name     string   `json:"name"`
 	Severity Severity `json:"severity"`
@@ -47,6 +49,10 @@ type Finding struct {
 	Avoid   string   `json:"avoid"`
 	Confirm string   `json:"confirm"`
 	Runbook string   `json:"runbook,omitempty"`
+	// More holds the rests of the lists in its prose.
+	More []words.Rest `json:"more,omitempty"`
+	// StandsFor counts the findings that were folded into this one. It is 0 for one that is only itself.
+	StandsFor int `json:"stands_for,omitempty"`
 }
 
 // Affected says whom a finding is about. No slice is ever nil.
@@ -109,10 +115,16 @@ func Merge(reports ...Report) Report {
 		merged.NotSeen = append(merged.NotSeen, r.NotSeen...)
 	}
 	// Stable, because each report already lists causes before their symptoms.
-	slices.SortStableFunc(merged.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), a.State.Compare(b.State))
-	})
+	slices.SortStableFunc(merged.Findings, func(a, b Finding) int { return WorstFirst(a.Severity, b.Severity, a.State, b.State) })
 	return merged
+}
+
+// WorstFirst orders two findings by their severities, and then by their states.
+func WorstFirst(a, b Severity, aState, bState State) int {
+	if a == b {
+		return aState.Compare(bState)
+	}
+	return cmp.Or(cmp.Compare(b.Rank(), a.Rank()), aState.Compare(bState))
 }
 
 // String lists the first few of each kind.

@@ -83,11 +83,13 @@ func (w *Web) finish() error {
 		return fmt.Errorf("--web.route-prefix: %q is not a plain path: write it like /kafka", w.RoutePrefix)
 	case !plainPath.MatchString(w.TelemetryPath):
 		return fmt.Errorf("--web.telemetry-path: %q is not a plain path: write it like /metrics", w.TelemetryPath)
-	case slices.Contains([]string{"", "-", "healthz", "runbooks"}, first) || slices.Contains([]string{"/incidents", "/api/v1/incidents", "/api/v1/findings"}, w.TelemetryPath):
+	case slices.Contains([]string{"", "-", "healthz", "runbooks"}, first) || pageRoute.MatchString(w.TelemetryPath):
 		return fmt.Errorf("--web.telemetry-path: %s is taken by another page: use one like /metrics", w.TelemetryPath)
 	}
 	return nil
 }
+
+var pageRoute = regexp.MustCompile(`^/(incidents|topic|broker|api/v1/(clusters|findings|alerts|events|incidents|groups|topics|brokers))$`)
 
 // LinkToHost makes links lead to this host and the port that is listened on, unless an external URL is given.
 func (w *Web) LinkToHost(host string) {

@@ -129,7 +129,7 @@ func TestJSONShape(t *testing.T) {
 		t.Fatalf("%v in %s", err, out)
 	}
 	for list, want := range map[string]string{
-		"findings": "action affected avoid cause cluster command confidence confirm culprits evidence name runbook severity since state summary value verdict",
+		"findings": "action affected avoid cause cluster command confidence confirm culprits evidence id name runbook severity since state summary value verdict",
 		"not_seen": "cluster fix what why",
 	} {
 		if got := strings.Join(slices.Sorted(maps.Keys(report[list][0])), " "); got != want {

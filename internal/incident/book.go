@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/metric"
 	"github.com/epochwatch/epochwatch/internal/opt"
-	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
@@ -23,7 +23,7 @@ const longestChain = 10
 // Book is a cluster's incidents in the order in which they fired. It never changes.
 type Book []*Incident
 
-// Filter picks incidents. What is not set picks all.
+// Filter picks incidents, findings or events. What is not set picks all.
 type Filter struct {
 	Alert string
 	// Wave also keeps the incidents from being folded.
@@ -33,35 +33,54 @@ type Filter struct {
 }
 
 func (f Filter) picks(i *Incident) bool {
+	return (f.Alert == "" || f.Alert == i.Name) && (f.Wave == "" || f.Wave == i.Wave) && f.Names(i.Affected)
+}
+
+// Names reports whether the filter's group, topic and broker are all among some.
+func (f Filter) Names(among api.Affected) bool {
 	names := func(ids []string, wanted opt.Value[string]) bool {
 		return !wanted.Known || slices.ContainsFunc(ids, func(id string) bool { return metric.Links(wanted.V, id) })
 	}
-	return (f.Alert == "" || f.Alert == i.Name) && (f.Wave == "" || f.Wave == i.Wave) && names(i.Affected.Groups, f.Group) && names(i.Affected.Topics, f.Topic) &&
-		(!f.Broker.Known || slices.Contains(i.Affected.Brokers, f.Broker.V))
+	return names(among.Groups, f.Group) && names(among.Topics, f.Topic) && (!f.Broker.Known || slices.Contains(among.Brokers, f.Broker.V))
 }
 
-// Rows lists what the filter picks, in no order. An incident stands under its first cause, if that was picked too.
-func (b Book) Rows(cluster string, f Filter) []api.Incident {
+// Row is one incident, or many of one wave, with those that they explain.
+type Row struct {
+	cluster             string
+	together, explained []*Incident
+	once                sync.Once
+	public              *api.Incident
+	// open is 1 if any of them still fires.
+	open, severity int
+	fired          int64
+}
+
+// Rows lists what the filter picks. An incident stands under its first cause, if that was picked too.
+func (b Book) Rows(cluster string, f Filter) (rows []*Row) {
 	picked := slices.DeleteFunc(slices.Clone(b), func(i *Incident) bool { return !f.picks(i) })
 	roots, symptoms := picked.byCause()
-	var rows []api.Incident
 	for _, together := range fold(roots, f.Wave != "") {
-		var explained []*Incident
+		row := &Row{cluster: cluster, together: together, fired: together[0].Fired.UnixMilli()}
 		for _, i := range together {
-			explained = append(explained, symptoms[i]...)
+			row.explained, row.severity = append(row.explained, symptoms[i]...), max(row.severity, i.Severity.Rank())
 		}
-		rows = append(rows, rowOf(cluster, together, explained))
+		if slices.ContainsFunc(together, (*Incident).Open) || slices.ContainsFunc(row.explained, (*Incident).Open) {
+			row.open = 1
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
 
-// Compare orders rows: what still fires, itself or below it, and then the newest.
-func Compare(a, b api.Incident) int {
-	fires := func(row api.Incident) bool { return row.State == api.Firing }
-	rank := func(row api.Incident) float64 {
-		return metric.Bool(fires(row) || slices.ContainsFunc(row.Explains, fires))
-	}
-	return cmp.Or(cmp.Compare(rank(b), rank(a)), b.Fired.Compare(a.Fired), b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.ID, b.ID))
+// Public is the row as the API gives it.
+func (r *Row) Public() api.Incident {
+	r.once.Do(func() { r.public = new(rowOf(r.cluster, r.together, r.explained)) })
+	return *r.public
+}
+
+// Compare orders rows: what still fires, itself or below it, and then the newest. Rows that it finds equal must keep their order.
+func Compare(a, b *Row) int {
+	return cmp.Or(b.open-a.open, cmp.Compare(b.fired, a.fired), b.severity-a.severity)
 }
 
 // byCause returns the incidents whose cause is not in the book, and under each those that go back to it.
@@ -116,8 +135,8 @@ func rowOf(cluster string, together, explained []*Incident) api.Incident {
 	first := together[0]
 	row := api.Incident{
 		ID: first.ID, Count: len(together), Wave: first.Wave, Name: first.Name, Severity: first.Severity, State: api.Resolved, Cluster: cluster, Team: first.Team,
-		Summary: words.Inert(first.Description), Start: stamp(first.Start), Fired: stamp(first.Fired), WorstValue: first.Worst, Unit: first.Unit,
-		Affected: fewOf(affectedBy(together)), Culprits: []api.Culprit{}, CausedBy: first.CausedBy,
+		Summary: words.Inert(first.Description), Start: api.Stamp(first.Start), Fired: api.Stamp(first.Fired), WorstValue: first.Worst, Unit: first.Unit,
+		Affected: affectedBy(together), Culprits: []api.Culprit{}, CausedBy: first.CausedBy,
 	}
 	for _, i := range together {
 		join(&row, i)
@@ -140,10 +159,10 @@ func join(row *api.Incident, i *Incident) {
 		row.State = api.Firing
 	}
 	if i.Start.Before(row.Start) {
-		row.Start = stamp(i.Start)
+		row.Start = api.Stamp(i.Start)
 	}
 	if i.End.After(row.End) {
-		row.End, row.Interrupted = stamp(i.End), i.Interrupted
+		row.End, row.Interrupted = api.Stamp(i.End), i.Interrupted
 	}
 	if i.worse(i.Worst, row.WorstValue) {
 		row.WorstValue = i.Worst
@@ -154,14 +173,13 @@ func join(row *api.Incident, i *Incident) {
 	if i.Team != row.Team {
 		row.Team = ""
 	}
-	row.Culprits = withCulprits(row.Culprits, i.Culprits)
+	row.Culprits = withMore(row.Culprits, i.Culprits)
 }
 
-func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
-
+// affectedBy names the first of each kind.
 func affectedBy(incidents []*Incident) (all api.Affected) {
 	for _, i := range incidents {
-		all = api.Affected{Brokers: append(all.Brokers, i.Affected.Brokers...), Groups: append(all.Groups, i.Affected.Groups...), Topics: append(all.Topics, i.Affected.Topics...)}
+		all = api.Affected{Brokers: withMore(all.Brokers, i.Affected.Brokers), Groups: withMore(all.Groups, i.Affected.Groups), Topics: withMore(all.Topics, i.Affected.Topics)}
 	}
 	return api.Affected{Brokers: words.Distinct(all.Brokers), Groups: words.Distinct(all.Groups), Topics: words.Distinct(all.Topics)}
 }
@@ -178,7 +196,7 @@ func (b Book) Detail(cluster, id string) (detail api.IncidentDetail, found bool)
 	alone.CausedBy = ""
 	_, symptoms := slices.Replace(slices.Clone(b), at, at+1, &alone).byCause()
 	detail = api.IncidentDetail{
-		Incident: rowOf(cluster, b[at:at+1], symptoms[&alone]), Labels: i.Labels, WorstAt: stamp(i.WorstAt), FindingAtWorst: whole(i.AtWorst), FindingAtEnd: whole(i.AtEnd),
+		Incident: rowOf(cluster, b[at:at+1], symptoms[&alone]), Labels: i.Labels, WorstAt: api.Stamp(i.WorstAt), FindingAtWorst: whole(i.AtWorst), FindingAtEnd: whole(i.AtEnd),
 		Brief: i.Brief, Events: []api.Event{}, EventsOmitted: i.EventsOmitted, Values: []api.Value{}, StepSeconds: i.Curve.Step.Seconds(),
 	}
 	for _, other := range b {
@@ -187,11 +205,11 @@ func (b Book) Detail(cluster, id string) (detail api.IncidentDetail, found bool)
 		}
 	}
 	for n := range i.Events {
-		detail.Events = append(detail.Events, eventOf(&i.Events[n]))
+		detail.Events = append(detail.Events, i.Events[n].Public(cluster))
 	}
 	for step, value := range i.Curve.Values {
 		if !math.IsNaN(value) {
-			detail.Values = append(detail.Values, api.Value{Time: stamp(i.Curve.Start.Add(time.Duration(step) * i.Curve.Step)), Value: value})
+			detail.Values = append(detail.Values, api.Value{Time: api.Stamp(i.Curve.Start.Add(time.Duration(step) * i.Curve.Step)), Value: value})
 		}
 	}
 	return detail, true
@@ -206,18 +224,4 @@ func whole(stored *api.Finding) *api.Finding {
 	f.Evidence, f.Culprits = append([]string{}, f.Evidence...), few(f.Culprits)
 	f.Affected = fewOf(f.Affected)
 	return &f
-}
-
-func eventOf(e *snapshot.Event) api.Event {
-	named := api.Affected{Brokers: []int32{}, Groups: []string{}, Topics: []string{}}
-	if e.OfBroker() {
-		named.Brokers = append(named.Brokers, e.Broker)
-	}
-	if e.OfGroup() {
-		named.Groups = append(named.Groups, e.Group)
-	}
-	if e.Topic != "" {
-		named.Topics = append(named.Topics, e.Topic)
-	}
-	return api.Event{Time: stamp(e.Time), Kind: string(e.Kind), Affected: named, Evidence: words.Inert(e.Evidence)}
 }

@@ -90,7 +90,7 @@ func (i *Incident) explain(finding *api.Finding, atWorst bool) (news bool) {
 		*named = api.Affected{Brokers: orElse(named.Brokers, kept.Affected.Brokers), Groups: orElse(named.Groups, kept.Affected.Groups), Topics: orElse(named.Topics, kept.Affected.Topics)}
 	}
 	if i.Brief {
-		kept.Affected = *named
+		kept.Affected, kept.More = *named, nil
 	} else {
 		i.AtEnd = &kept
 	}
@@ -98,16 +98,16 @@ func (i *Incident) explain(finding *api.Finding, atWorst bool) (news bool) {
 		i.AtWorst = &kept
 	}
 	before := len(i.Culprits)
-	i.Culprits = withCulprits(i.Culprits, finding.Culprits)
+	i.Culprits = withMore(i.Culprits, finding.Culprits)
 	return news || len(i.Culprits) > before
 }
 
-// withCulprits adds those that are not named yet. It never writes into named, which a Book may hold.
-func withCulprits(named, more []api.Culprit) []api.Culprit {
+// withMore adds those that are not named yet, up to the bound. It never writes into named, which a Book may hold.
+func withMore[T comparable](named, more []T) []T {
 	named = slices.Clip(named)
-	for _, culprit := range more {
-		if len(named) < mostNamed && !slices.Contains(named, culprit) {
-			named = append(named, culprit)
+	for _, name := range more {
+		if len(named) < mostNamed && !slices.Contains(named, name) {
+			named = append(named, name)
 		}
 	}
 	return named

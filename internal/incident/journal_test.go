@@ -74,10 +74,10 @@ func TestThousandsAreOneRow(t *testing.T) {
 		}
 	}
 	w.observe(alerts[1:]...)
-	if rows := w.Book().Rows("", Filter{}); len(rows) != 1 || rows[0].Count != 3000 || rows[0].State != api.Firing || len(rows[0].Affected.Groups) != mostNamed {
+	if rows := w.Book().Rows("", Filter{}); len(rows) != 1 || rows[0].Public().Count != 3000 || rows[0].Public().State != api.Firing || len(rows[0].Public().Affected.Groups) != mostNamed {
 		t.Errorf("got %d rows, the first %+v", len(rows), rows[0])
 	}
-	if rows := w.Book().Rows("", Filter{Group: opt.Of("group-2999")}); len(rows) != 1 || rows[0].ID != alerts[2999].ID {
+	if rows := w.Book().Rows("", Filter{Group: opt.Of("group-2999")}); len(rows) != 1 || rows[0].Public().ID != alerts[2999].ID {
 		t.Errorf("its last group has %+v", rows)
 	}
 }

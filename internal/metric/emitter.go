@@ -104,5 +104,6 @@ const CutID = "%.200s"
 
 // Links reports whether the text in a link stands for an id.
 func Links(text, id string) bool {
-	return text == id || fmt.Sprintf(CutID, LabelValue(id)) == text
+	label := LabelValue(id)
+	return text == id || strings.HasPrefix(label, text) && fmt.Sprintf(CutID, label) == text
 }

@@ -16,6 +16,7 @@ type Group struct {
 	HadMembers, SmallSteps bool
 	Rhythm                 Rhythm
 	Trend                  Trend
+	Clock                  snapshot.StatusClock
 	// Rosters holds the lists of member ids that its topics refer to.
 	Rosters [][]string
 	Topics  []GroupTopic

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // Cluster is the result of one poll.
@@ -77,8 +79,8 @@ const (
 type Source struct {
 	Name     string
 	Duration time.Duration
-	// Problems is empty when everything was read.
-	Problems []Gap
+	// Problems fail the collector. Omissions are what it left unread without failing, such as the MBeans of a broker that may have been retired.
+	Problems, Omissions []Gap
 }
 
 // Gap is something that could not be seen.
@@ -86,6 +88,11 @@ type Gap struct {
 	What string `json:"what"`
 	Why  string `json:"why"`
 	Fix  string `json:"fix,omitempty"` // the flag, ACL or setting that would show it
+}
+
+// Public is the gap as the API gives it.
+func (g Gap) Public() api.Unseen {
+	return api.Unseen{What: words.Inert(g.What), Why: words.Inert(g.Why), Fix: words.Inert(g.Fix)}
 }
 
 // Client is one --consumer.metrics target.
@@ -97,6 +104,14 @@ type Client struct {
 
 // HidesReplicas is true on Redpanda, whose metadata gives every replica as in sync, and a former leader where there is none.
 func (c *Cluster) HidesReplicas() bool { return strings.HasPrefix(c.ID, "redpanda.") }
+
+// TopicsRead reports whether some broker gave current metadata, so that a topic which is missing does not exist.
+func (c *Cluster) TopicsRead() bool {
+	return slices.ContainsFunc(c.Brokers, func(b Broker) bool { return b.Listed })
+}
+
+// HasEveryGroup is true only if a group that passes the filters and is missing does not exist.
+func (c *Cluster) HasEveryGroup() bool { return c.GroupsComplete.V && c.Dropped[GroupsLimit] == 0 }
 
 // Broker returns the node with the given id, or nil.
 func (c *Cluster) Broker(id int32) *Broker {

@@ -3,6 +3,9 @@ package snapshot
 import (
 	"slices"
 	"time"
+
+	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // EventKind names something that happened.
@@ -34,6 +37,14 @@ const (
 	GroupSetting        EventKind = "group_setting"        // Group, Earliest
 )
 
+// EventKinds lists them all.
+func EventKinds() []EventKind {
+	return []EventKind{
+		LeaderElection, ControllerChange, ControllerLost, BrokerStale, BrokerCaughtUp, BrokerDown, BrokerBack, BrokerRestart, Truncation, SuspectedTruncation, UncleanElection,
+		TopicRecreated, Rebalance, RebalanceCause, Departure, Join, Rewind, PartitionsAdded, Reassignment, TopicSetting, BrokerSetting, GroupSetting,
+	}
+}
+
 // Event is one entry of the timeline.
 type Event struct {
 	// Time is that of the poll which found it. Earliest is set where it may have happened long before.
@@ -61,6 +72,32 @@ func (e *Event) OfGroup() bool {
 // OfBroker reports whether the event befell the broker that it names.
 func (e *Event) OfBroker() bool {
 	return slices.Contains([]EventKind{BrokerStale, BrokerCaughtUp, BrokerDown, BrokerBack, BrokerRestart, BrokerSetting}, e.Kind)
+}
+
+// NamesBroker is also true of the broker that became the controller.
+func (e *Event) NamesBroker() bool {
+	return e.OfBroker() || e.Kind == ControllerChange && e.Broker != None
+}
+
+// Public is the event as the API gives it.
+func (e *Event) Public(cluster string) api.Event {
+	public := api.Event{
+		Time: api.Stamp(e.Time), Kind: string(e.Kind), Cluster: cluster, Evidence: words.Inert(e.Evidence), Partitions: e.Partitions, Reason: string(e.Reason),
+		Affected: api.Affected{Brokers: []int32{}, Groups: []string{}, Topics: []string{}},
+	}
+	if e.NamesBroker() {
+		public.Affected.Brokers = []int32{e.Broker}
+	}
+	if e.OfGroup() {
+		public.Affected.Groups = []string{e.Group}
+	}
+	if e.Topic != "" {
+		public.Affected.Topics = []string{e.Topic}
+	}
+	if e.Member.ID != "" {
+		public.Member = new(e.Member.Public())
+	}
+	return public
 }
 
 // NewEvents returns the events that this poll found.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
@@ -59,15 +60,26 @@ type Group struct {
 	// RebalancesExact is false where Rebalances is only a lower bound.
 	RebalancesExact bool
 	Departures      Departures
+	// Leaving holds the members that have gone, and are not counted yet as their log line may still come.
+	Leaving []Member
 
 	Team   string
 	Rhythm Rhythm
 	Status Status
+	Clock  StatusClock
 	// Undecided is true while a commit that was never seen to move may yet prove to be stalled.
 	Undecided bool
 	// Unlisted marks a group that ListGroups has dropped, although its commits can still be fetched.
 	Unlisted bool
 	Topics   []GroupTopic // those with a commit or an assignment, by name
+}
+
+// StatusClock is how long a status has held. Times are Unix milliseconds, and the fields are part of the store's format.
+type StatusClock struct {
+	Status      Status
+	Since, Seen int64
+	// MayBeOlder is true where no other status was seen just before.
+	MayBeOlder bool
 }
 
 // Committed reports whether the group has a commit on any topic.
@@ -104,6 +116,11 @@ type Member struct {
 	Reconciling bool
 	// Stuck is true while one of its commits has stood behind records for much longer than is usual in its group.
 	Stuck bool
+}
+
+// Public is the member as the API gives it, without its assignment.
+func (m *Member) Public() api.Member {
+	return api.Member{ID: m.ID, InstanceID: m.InstanceID, ClientID: m.ClientID, Host: m.Host, Epoch: m.Epoch, Reconciling: m.Reconciling}
 }
 
 // Assignment is a member's partitions of one topic.

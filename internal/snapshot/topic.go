@@ -25,13 +25,16 @@ type Topic struct {
 	// Index is the topic's place in Cluster.Topics, by which a poll keeps its own notes on it.
 	Index      int
 	Partitions []Partition // indexed by partition number
+	// Placed holds, for each partition in turn, its number, its count of replicas, and their brokers. A slice for each would double a topic's size.
+	Placed []int32
 
 	// Short has the partitions with a replica out of sync, by number.
 	Short []Short
 	// MinISR is min.insync.replicas. UnderMinISR counts the partitions that refuse acks=all writes, and Reassigning those that are being moved.
 	MinISR, UnderMinISR, Reassigning opt.Value[int]
-	// Size is the bytes of all its replicas, as last read.
-	Size opt.Value[int64]
+	// Size is the bytes of all its replicas, as last read. Sizes has those of each partition's largest replica, or None; it may be too short.
+	Size  opt.Value[int64]
+	Sizes []int64
 
 	// The counters are unknown when the epochs collector is off.
 	EpochChanges opt.Value[int64]
@@ -55,6 +58,15 @@ type Partition struct {
 	Placement uint16
 	Oldest    int64
 	End       int64 // the high watermark
+}
+
+// ReplicaLists returns the brokers that hold each partition, the preferred leader first.
+func (t *Topic) ReplicaLists() [][]int32 {
+	lists := make([][]int32, len(t.Partitions))
+	for rest := t.Placed; len(rest) > 0; rest = rest[2+rest[1]:] {
+		lists[rest[0]] = rest[2 : 2+rest[1]]
+	}
+	return lists
 }
 
 // Short is a partition with a replica out of sync.

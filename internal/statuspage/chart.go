@@ -1,108 +1,160 @@
 package statuspage
 
 import (
-	"context"
 	"fmt"
-	"strings"
+	"maps"
+	"slices"
+	"strconv"
 	"time"
 
-	"github.com/prometheus/common/model"
-
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
-// The chart's size in SVG units, which the template's viewBox repeats.
+// The size of a chart in SVG units, which the templates' viewBox repeats.
 const chartWidth, chartHeight = 120, 28
 
-// step is a counter's rate per second over a stretch of a chart.
-type step struct {
-	from, to time.Time
-	rate     float64
+// axes always hold 0.
+type axes struct {
+	start, end  time.Time
+	bottom, top float64
 }
 
-// rates returns, by broker, the counters' rate along the span and at the last poll. It leaves out the times when they were not read.
-func rates(ctx context.Context, c Cluster, counters string, span time.Duration) (steps map[string][]step, latest map[string]float64) {
-	// Each window holds two polls and overlaps the one before, so that no spike falls between them.
-	width := (span / chartWidth).Truncate(time.Millisecond)
-	expr := fmt.Sprintf("sum by (broker) (rate(%[1]s[%[2]s]) and %[1]s)", counters, model.Duration(max(width, c.PollInterval)+c.PollInterval*3/2))
-	// A query fails only once the client has gone.
-	curves, _ := c.History.Curves(ctx, expr, span, width)
-	now, _ := c.History.Query(ctx, expr)
-	steps, latest = map[string][]step{}, map[string]float64{}
-	for _, curve := range curves {
-		id := curve.Metric.Get("broker")
-		for _, point := range curve.Floats {
-			steps[id] = append(steps[id], step{time.UnixMilli(point.T).Add(-width), time.UnixMilli(point.T), point.F})
+// axesOf fits some charts of one span.
+func axesOf(charts ...api.Chart) axes {
+	a := axes{start: charts[0].From, end: charts[0].To}
+	for _, chart := range charts {
+		for _, s := range chart.Steps {
+			a.bottom, a.top = min(a.bottom, s.Value), max(a.top, s.Value)
 		}
 	}
-	for _, sample := range now {
-		id := sample.Metric.Get("broker")
-		latest[id], steps[id] = sample.F, append(steps[id], step{c.Snapshot.Time.Add(-width), c.Snapshot.Time, sample.F})
-	}
-	return steps, latest
-}
-
-func peak(steps []step) float64 {
-	highest := 0.0
-	for _, s := range steps {
-		highest = max(highest, s.rate)
-	}
-	return highest
-}
-
-// chart is a sparkline, ready for the template.
-type chart struct {
-	Line, Area   string // SVG paths
-	Latest, Peak string
-	// Alarming is true when a rate that should be zero has not been.
-	Alarming bool
-}
-
-// axes are shared by all charts of a column, so that brokers can be compared by eye.
-type axes struct {
-	start, end time.Time
-	top        float64
+	return a
 }
 
 func (a axes) x(t time.Time) int {
 	return int(chartWidth * t.Sub(a.start).Seconds() / a.end.Sub(a.start).Seconds())
 }
 
-func (a axes) y(rate float64) float64 {
+func (a axes) y(value float64) float64 {
 	const margin = 1 // keeps the stroke inside the box
-	if a.top == 0 {
+	if a.top == a.bottom {
 		return chartHeight - margin
 	}
-	return chartHeight - margin - (chartHeight-2*margin)*rate/a.top
+	return chartHeight - margin - (chartHeight-2*margin)*(value-a.bottom)/(a.top-a.bottom)
 }
 
-// columns holds the highest rate in each unit of width, so that a short spike survives an hour of readings.
-func (a axes) columns(steps []step) (columns [chartWidth + 1]opt.Value[float64]) {
+// columns holds the highest value in each unit of width, so that a short spike survives an hour of readings.
+func (a axes) columns(steps []api.Step) (columns [chartWidth + 1]opt.Value[float64]) {
 	for _, s := range steps {
-		for x := max(a.x(s.from), 0); x <= min(a.x(s.to), chartWidth); x++ {
-			columns[x] = opt.Of(max(columns[x].V, s.rate))
+		for x, last := max(a.x(s.From), 0), min(a.x(s.To), chartWidth); x <= last; x++ {
+			if !columns[x].Known || s.Value > columns[x].V {
+				columns[x] = opt.Of(s.Value)
+			}
 		}
 	}
 	return columns
 }
 
 // draw breaks the line wherever nothing is known.
-func (a axes) draw(steps []step) (line, area string) {
-	var lines, areas strings.Builder
+func (a axes) draw(steps []api.Step) (line, area string) {
+	var lines, areas []byte
 	columns := a.columns(steps)
 	for x := 0; x < len(columns); x++ {
 		if !columns[x].Known {
 			continue
 		}
-		first := x
-		points := fmt.Sprintf("%d %.1f", x, a.y(columns[x].V))
-		for ; x+1 < len(columns) && columns[x+1].Known; x++ {
+		first, start := x, len(lines)
+		moveTo := func(command byte, x int) {
+			lines = strconv.AppendFloat(append(strconv.AppendInt(append(lines, command), int64(x), 10), ' '), a.y(columns[x].V), 'f', 1, 64)
+		}
+		levelTo := func(x int) { lines = strconv.AppendInt(append(lines, 'H'), int64(x), 10) }
+		for moveTo('M', x); x+1 < len(columns) && columns[x+1].Known; x++ {
 			if columns[x+1].V != columns[x].V {
-				points += fmt.Sprintf("H%dL%d %.1f", x, x+1, a.y(columns[x+1].V))
+				levelTo(x)
+				moveTo('L', x+1)
 			}
 		}
-		fmt.Fprintf(&lines, "M%sH%d", points, x)
-		fmt.Fprintf(&areas, "M%sH%dV%dH%dZ", points, x, chartHeight, first)
+		levelTo(x)
+		areas = fmt.Appendf(areas, "%sV%.0fH%dZ", lines[start:], a.y(0), first)
 	}
-	return lines.String(), areas.String()
+	return string(lines), string(areas)
+}
+
+// plot says which charts share a figure.
+type plot struct {
+	title  string
+	curves []curve
+}
+
+type curve struct{ chart, label string }
+
+// figure is a large chart, ready for the template.
+type figure struct {
+	Title, Unit, Top, Bottom string
+	From, To                 time.Time
+	Lines                    []line
+	Marks                    []mark
+}
+
+type line struct{ Label, Latest, Line, Area string }
+
+// mark stands for the events at one place, and is that of the gravest.
+type mark struct {
+	X int
+	badge
+	more int
+}
+
+// Title says what it marks.
+func (m mark) Title() string {
+	if m.more > 0 {
+		return m.Text + " (with " + plural(m.more, "other event") + ")"
+	}
+	return m.Text
+}
+
+// drawAll leaves out a plot of which nothing was read.
+func drawAll(charts []api.Chart, events api.List[api.Event], plots []plot) (figures []figure) {
+	if len(charts) == 0 {
+		return nil
+	}
+	marks := axesOf(charts[0]).marks(events)
+	for _, p := range plots {
+		drawn := api.ListOf(p.curves, func(s curve) api.Chart {
+			return charts[slices.IndexFunc(charts, func(c api.Chart) bool { return c.Name == s.chart })]
+		}).All()
+		if !slices.ContainsFunc(drawn, func(c api.Chart) bool { return len(c.Steps) > 0 }) {
+			continue
+		}
+		scale, unit := axesOf(drawn...), drawn[0].Unit
+		f := figure{Title: p.title, Unit: unit, Top: formatFigure(opt.Of(scale.top), unit), Bottom: formatFigure(opt.Of(scale.bottom), unit), From: scale.start, To: scale.end, Marks: marks}
+		for i, chart := range drawn {
+			l := line{Label: p.curves[i].label, Latest: formatFigure(chart.Latest, unit)}
+			l.Line, l.Area = scale.draw(chart.Steps)
+			f.Lines = append(f.Lines, l)
+		}
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+// marks takes the events newest first.
+func (a axes) marks(events api.List[api.Event]) []mark {
+	byPlace := map[int]mark{}
+	for i := range events.Len {
+		e := events.At(i)
+		if e.Time.Before(a.start) {
+			break
+		}
+		x, kind := a.x(e.Time), eventBadge(e)
+		m, taken := byPlace[x]
+		if !taken || kind.Tone > m.Tone {
+			m.X, m.badge = x, badge{kind.Tone, e.Time.Format(time.TimeOnly) + " " + e.Evidence}
+		}
+		if taken {
+			m.more++
+		}
+		byPlace[x] = m
+	}
+	return slices.SortedFunc(maps.Values(byPlace), func(a, b mark) int { return a.X - b.X })
 }

@@ -1,40 +1,96 @@
 package statuspage
 
 import (
-	"net/http"
+	"net/url"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/epochwatch/epochwatch/internal/api"
-	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
+
+// chipsShown is how many names of one kind a finding shows before the rest, which can be opened.
+const findingsPerPage, chipsShown = 10, 8
+
+type findingView struct {
+	api.Finding
+	linker
+}
+
+func viewFinding(c *snapshot.Cluster, f api.Finding, title string) findingView {
+	for _, rest := range f.More {
+		if strings.Contains(f.Summary, rest.After) { // which is itself what opens the finding
+			f.Evidence = append(slices.Clip(f.Evidence), "The list above goes on: "+rest.After+".")
+		}
+	}
+	return findingView{f, linker{cluster: c, named: f.Affected, rests: f.More, key: key(f.ID, f.Name, title)}}
+}
+
+func pageFindings(c *snapshot.Cluster, all api.List[api.Finding], query url.Values) paged[findingView] {
+	return paginate(api.Map(all, func(f api.Finding) findingView { return viewFinding(c, f, "") }), findingsPerPage, query, "findings")
+}
+
+// Key is the id of its element.
+func (f findingView) Key() string { return f.key }
+
+// Heading is its summary.
+func (f findingView) Heading() []span { return f.links(f.Summary) }
+
+// Badge gives its severity.
+func (f findingView) Badge() badge {
+	if f.State == api.Pending {
+		return badge{api.ToneOf(f.Severity, f.State), string(f.Severity) + ", pending"}
+	}
+	return badge{api.ToneOf(f.Severity, f.State), string(f.Severity)}
+}
+
+// Alike leads to each finding of its name.
+func (f findingView) Alike() string { return address("./finding", f.Cluster, "alert", f.Name) }
+
+// chips is the names of one kind.
+type chips struct {
+	Key, Label  string
+	Shown, Rest []link
+}
+
+// Affects lists whom it names. A rest that is too long to send with every refresh ends in a link.
+func (f findingView) Affects() (kinds []chips) {
+	for i, all := range linksOf(f.Cluster, f.Affected) {
+		noun := [...]string{"broker", "group", "topic"}[i]
+		kind := chips{key(f.key, noun), plural(all.Len-chipsShown, "more "+noun), all.Cut(0, chipsShown).All(), all.Cut(chipsShown, words.MostOpened).All()}
+		if all.Len > chipsShown+words.MostOpened {
+			kind.Rest = append(kind.Rest, link{"All " + plural(all.Len, noun), address("./finding", f.Cluster, "id", f.ID) + "#names"})
+		}
+		if all.Len > 0 {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
 
 type findingPage struct {
 	frame
-	Cluster, Alert, IncidentsLink string
-	Findings                      paged[api.Finding]
+	IncidentsLink, Blind string
+	Findings             paged[findingView]
+	// Names is empty unless one finding is asked for by its id.
+	Names paged[link]
 }
 
 // serveFinding is where an alert's finding_url leads.
-func (s *site) serveFinding(w http.ResponseWriter, r *http.Request) {
-	clusters, query := s.clusters(), r.URL.Query()
-	c, err := pickLinked(clusters, query.Get("cluster"))
-	if err != nil {
-		s.notFound(w, s.frame(r, ""), err.Error())
-		return
+func (s *site) serveFinding(q *request) {
+	q.fromAlert()
+	c, filter := q.cluster(), q.filter()
+	page, findings := findingPage{frame: s.clusterFrame(q, "Findings", c), IncidentsLink: "./incidents", Blind: c.Blind()}, c.Findings(filter)
+	if id, given := q.text("id").Get(); !given {
+		page.IncidentsLink += "?" + q.query.Encode()
+	} else if findings = c.Finding(id); findings.Len > 0 {
+		one := findings.At(0)
+		filter.Alert, page.Names = one.Name, paginate(allLinksOf(one.Cluster, one.Affected), words.MostOpened, q.query, "names")
 	}
-	names := func(ids []string, key string) bool {
-		return query.Get(key) == "" || slices.ContainsFunc(ids, func(id string) bool { return metric.Links(query.Get(key), id) })
+	if filter.Alert != "" {
+		page.Title = formatID(filter.Alert)
 	}
-	var findings []api.Finding
-	for _, f := range c.Report.Findings {
-		onBroker := query.Get("broker") == "" || slices.ContainsFunc(f.Affected.Brokers, func(id int32) bool { return strconv.Itoa(int(id)) == query.Get("broker") })
-		if f.Name == query.Get("alert") && onBroker && names(f.Affected.Groups, "group") && names(f.Affected.Topics, "topic") {
-			findings = append(findings, f)
-		}
-	}
-	s.render(w, http.StatusOK, "finding.html", findingPage{
-		frame: s.clusterFrame(r, formatID(query.Get("alert")), clusters, c), Cluster: c.Name, Alert: query.Get("alert"),
-		IncidentsLink: "./incidents?" + query.Encode(), Findings: paginate(findings, 10, query, "findings"),
-	})
+	page.Findings = pageFindings(c.Snapshot, findings, q.query)
+	s.answer(q, page.frame, "finding.html", page)
 }

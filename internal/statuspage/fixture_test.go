@@ -1,6 +1,7 @@
 package statuspage
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,11 +16,14 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/incident"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/series"
 	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
+	"github.com/epochwatch/epochwatch/internal/status"
 )
 
 // prefix stands for a proxy's. Every test runs behind it, so an absolute link fails any test that follows it.
@@ -30,7 +34,7 @@ func noon() time.Time { return time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC) }
 // healthy is one broker that was watched for ten minutes, one topic and the given groups.
 func healthy(groupIDs ...string) *snapshot.Cluster {
 	snap := &snapshot.Cluster{
-		ID: "cluster-id", Time: noon(), Since: noon().Add(-10 * time.Minute), Polls: 41, Up: true,
+		ID: "cluster-id", Time: noon(), Since: noon().Add(-10 * time.Minute), Polls: 41, Up: true, GroupsComplete: opt.Of(true),
 		Controller: snapshot.Controller{Mode: snapshot.KRaft, Elected: opt.Of(true), ID: opt.Of[int32](1), Epoch: opt.Of[int32](7)},
 		Topics: []snapshot.Topic{{Name: "orders", Partitions: []snapshot.Partition{
 			{Leader: 1, Epoch: 4, Replicas: 1, InSync: 1, End: 5000}, {Leader: 1, Epoch: 4, Replicas: 1, InSync: 1, End: 5000},
@@ -58,8 +62,31 @@ func healthy(groupIDs ...string) *snapshot.Cluster {
 	return snap
 }
 
+// cluster is one poll with findings that a test makes up. A statustest.Scene has those of the real rules.
+type cluster struct {
+	Snapshot  *snapshot.Cluster
+	Name      string
+	Report    api.Report
+	History   *series.Store
+	Incidents incident.Book
+}
+
+func (c cluster) status() status.Cluster {
+	cfg, history := config.DefaultCluster(), cmp.Or(c.History, series.New(nil))
+	cfg.Name = c.Name
+	poll := status.NoPoll(cfg, history)
+	if c.Snapshot != nil {
+		entries := api.ListOf(c.Report.Findings, func(f api.Finding) *alerts.Entry {
+			return &alerts.Entry{Name: f.Name, Severity: f.Severity, State: f.State, Affected: f.Affected, Explain: func() api.Finding { return f }}
+		})
+		c.Snapshot.Name = c.Name
+		poll = status.NewPoll(cfg, c.Snapshot, &alerts.Outcome{Report: c.Report, Entries: entries.All, Alerts: func() alerts.Alerts { return nil }}, history)
+	}
+	return status.Cluster{Poll: poll, Book: c.Incidents, Now: noon().Add(4 * time.Second)}
+}
+
 // watched gives each broker a history of three heartbeats a second and no eviction. One without MBeans lost them at the last poll.
-func watched(snap *snapshot.Cluster, findings ...api.Finding) Cluster {
+func watched(snap *snapshot.Cluster, findings ...api.Finding) cluster {
 	history := record(snap.Time.Add(-10*time.Minute), snap.Time, func(second float64) (samples []seriestest.Sample) {
 		for _, b := range snap.Brokers {
 			if !b.ControllerOnly && (b.MBeans != nil || second < 600) {
@@ -70,14 +97,14 @@ func watched(snap *snapshot.Cluster, findings ...api.Finding) Cluster {
 		}
 		return samples
 	})
-	return Cluster{Snapshot: snap, Name: snap.Name, PollInterval: pollInterval, Report: api.Merge(api.Report{Findings: findings}), History: history}
+	return cluster{Snapshot: snap, Name: snap.Name, Report: api.Merge(api.Report{Findings: findings}), History: history}
 }
 
 const pollInterval = 15 * time.Second
 
 func record(from, to time.Time, poll func(second float64) []seriestest.Sample) *series.Store {
 	var samples []seriestest.Sample
-	history := seriestest.History(&samples, Charted()...)
+	history := seriestest.History(&samples, status.Charted()...)
 	history.Track(labels.EmptyLabels(), nil)
 	for at := from; !at.After(to); at = at.Add(pollInterval) {
 		samples = poll(at.Sub(from).Seconds())
@@ -86,13 +113,13 @@ func record(from, to time.Time, poll func(second float64) []seriestest.Sample) *
 	return history
 }
 
-func listing(active ...alerts.Alert) func() []alerts.Alert {
-	return func() []alerts.Alert { return active }
+func serve(clusters ...cluster) http.Handler {
+	polled := api.ListOf(clusters, cluster.status).All()
+	return behindPrefix(func() []status.Cluster { return polled })
 }
 
-func serve(clusters ...Cluster) http.Handler {
-	options := Options{Version: "1.2.3", MetricsPath: "/metrics", Now: func() time.Time { return noon().Add(4 * time.Second) }}
-	return http.StripPrefix(prefix, Handler(func() []Cluster { return clusters }, options))
+func behindPrefix(clusters func() []status.Cluster) http.Handler {
+	return http.StripPrefix(prefix, Handler(clusters, Options{Version: "1.2.3", MetricsPath: "/metrics"}))
 }
 
 // visit is one fetched page.

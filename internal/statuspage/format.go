@@ -10,7 +10,6 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
-	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
@@ -19,27 +18,39 @@ const notKnown = "–"
 
 func formatters() template.FuncMap {
 	return template.FuncMap{
-		"inert":        words.Inert,
-		"id":           formatID,
-		"number":       formatAny,
-		"duration":     formatDuration,
-		"seconds":      formatSeconds,
-		"plural":       plural,
-		"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
-		"stamp":        stamp,
-		"tone":         findingTone,
-		"clusterLink":  clusterLink,
-		"groupLink":    groupLink,
-		"few":          func(ids []string) []string { return ids[:min(len(ids), 8)] },
-		"fewRows":      func(rows []api.Incident) []api.Incident { return rows[:min(len(rows), 8)] },
-		"incidentLink": incidentLink,
-		"incidentTone": incidentTone,
-		"lasted":       lasted,
-		"ending":       ending,
-		"value":        formatValue,
-		"prose":        prose[string],
-		"culprits":     api.NameAll,
-		"minus":        func(a, b int) int { return a - b },
+		"inert":          words.Inert,
+		"id":             formatID,
+		"key":            key,
+		"number":         formatAny,
+		"bytes":          formatBytes,
+		"size":           words.Bytes[int64],
+		"duration":       formatDuration,
+		"seconds":        formatSeconds,
+		"span":           func(seconds float64) string { return formatSeconds(opt.Of(seconds)) },
+		"between":        func(from, to time.Time) string { return formatDuration(max(to.Sub(from), 0).Round(time.Second)) },
+		"plural":         plural,
+		"runs":           formatRuns,
+		"clock":          func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"moment":         func(t, now time.Time) string { return strings.TrimSuffix(words.Clock(t, now), " UTC") },
+		"stamp":          stamp,
+		"clusterLink":    clusterLink,
+		"groupLink":      groupLink,
+		"topicLink":      topicLink,
+		"brokerLink":     brokerLink,
+		"okDespiteAlert": okDespiteAlert,
+		"advice":         words.AdviceOf,
+		"groupBadges":    groupBadges,
+		"topicBadges":    topicBadges,
+		"brokerBadges":   brokerBadges,
+		"eventBadge":     eventBadge,
+		"progressBadge":  badgeOf[api.Progress],
+		"partitionBadge": badgeOf[api.PartitionState],
+		"cacheFill":      cacheFill,
+		"diskFill":       diskFill,
+		"lasted":         lasted,
+		"ending":         ending,
+		"value":          formatValue,
+		"prose":          prose[api.Status],
 	}
 }
 
@@ -61,8 +72,6 @@ func formatID(id string) string {
 func formatAny(value any) (string, error) {
 	switch v := value.(type) {
 	case int:
-		return formatCount(int64(v)), nil
-	case int32:
 		return formatCount(int64(v)), nil
 	case int64:
 		return formatCount(v), nil
@@ -87,9 +96,6 @@ func formatKnown[T int | int32 | int64 | float64](v opt.Value[T]) string {
 
 // formatCount groups thousands.
 func formatCount(n int64) string {
-	if n == snapshot.None {
-		return notKnown
-	}
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -145,3 +151,50 @@ func plural(n int, noun string) string {
 
 // prose turns a constant such as falling_behind into prose.
 func prose[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+func formatBytes(size opt.Value[int64]) string {
+	if !size.Known {
+		return notKnown
+	}
+	return words.Bytes(size.V)
+}
+
+// formatFigure spells a value of a chart.
+func formatFigure(value opt.Value[float64], unit string) string {
+	switch {
+	case !value.Known:
+		return notKnown
+	case unit == "ratio":
+		return words.Percent(value.V)
+	case strings.HasPrefix(unit, "bytes"):
+		return words.Bytes(value.V)
+	case strings.HasSuffix(unit, "per second"):
+		return formatRate(value.V)
+	}
+	return formatKnown(value)
+}
+
+// formatRuns folds sorted partition numbers into runs: 0-3, 7.
+func formatRuns(sorted []int32) string {
+	var runs []string
+	for i := 0; i < len(sorted); i++ {
+		run, first := strconv.Itoa(int(sorted[i])), i
+		for i+1 < len(sorted) && sorted[i+1] == sorted[i]+1 {
+			i++
+		}
+		if i > first {
+			run += "-" + strconv.Itoa(int(sorted[i]))
+		}
+		runs = append(runs, run)
+	}
+	return strings.Join(runs, ", ")
+}
+
+// cacheFill is a percentage. It is never a warning by itself: a full cache that evicts only dead sessions is harmless.
+func cacheFill(b api.Broker) opt.Value[int] {
+	return opt.Value[int]{V: min(int(100*b.Sessions.V/float64(max(b.SessionSlots.V, 1))), 100), Known: b.Sessions.Known && b.SessionSlots.V > 0}
+}
+
+func diskFill(d api.LogDir) opt.Value[int] {
+	return opt.Value[int]{V: int(100 - 100*float64(d.FreeBytes.V)/float64(max(d.TotalBytes.V, 1))), Known: d.FreeBytes.Known && d.TotalBytes.V > 0}
+}

@@ -5,17 +5,18 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
+	"github.com/epochwatch/epochwatch/internal/status/statustest"
 )
 
 // TestEveryLinkWorksBehindAPrefix crawls the site, runbooks included.
 func TestEveryLinkWorksBehindAPrefix(t *testing.T) {
-	c := watched(healthy("billing"), stall("billing"))
-	c.Alerts = listing(alerts.Alert{Name: "KafkaBrokerDown", Severity: api.Warning, Firing: true})
+	s := statustest.New("", statustest.Numbered(22)...)
+	s.Pass(10*time.Minute, statustest.Stall(statustest.Numbered(22)...), statustest.Kill(2))
 	seen := map[string]bool{}
-	for queue := []visit{open(t, serve(c), "/")}; len(queue) > 0; queue = queue[1:] {
+	for queue := []visit{open(t, behindPrefix(s.Clusters), "/")}; len(queue) > 0; queue = queue[1:] {
 		page := queue[0]
 		if !strings.HasPrefix(page.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%s has no content policy", page.address)
@@ -40,7 +41,7 @@ func TestEveryLinkWorksBehindAPrefix(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/runbooks/KafkaLogTruncated", "/assets/refresh.js", "/api/v1/findings", "/group?id=billing"} {
+	for _, path := range []string{"/runbooks/KafkaLogTruncated", "/assets/refresh.js", "/api/v1/findings", "/group?id=group-00021", "/topic?name=orders", "/broker?id=2", "/api/v1/brokers?id=2"} {
 		if !seen[prefix+path] {
 			t.Errorf("no link leads to %s", path)
 		}
@@ -49,12 +50,12 @@ func TestEveryLinkWorksBehindAPrefix(t *testing.T) {
 
 func TestUnknownPaths(t *testing.T) {
 	site := serve(watched(healthy()))
-	for _, path := range []string{
-		"/nothing", "/assets/", "/assets/..%2Ftemplates%2Fframe.html", "/runbooks/Nothing", "/runbooks/a/b", "/?cluster=x", "/api/v1/findings?cluster=x",
-	} {
-		if code := open(t, site, path).Code; code != http.StatusNotFound {
-			t.Errorf("%s: status %d, want 404", path, code)
+	for _, path := range []string{"/nothing", "/group/", "/a/b%2Fc/d/", "/assets/", "/assets/..%2Ftemplates%2Fframe.html", "/runbooks/Nothing", "/runbooks/a/b", "/?cluster=x"} {
+		page := open(t, site, path)
+		if page.Code != http.StatusNotFound || page.follow(attribute(page.all("link")[1], "href")).Code != http.StatusOK {
+			t.Errorf("%s: status %d, want 404 and a style sheet", path, page.Code)
 		}
+		page.click("main", "Back to the status page").expect("h1", "No problem found")
 	}
 	bare := open(t, site, "/runbooks")
 	bare.follow(bare.Header().Get("Location")).expect("h1", "Runbooks")
@@ -63,7 +64,7 @@ func TestUnknownPaths(t *testing.T) {
 func TestFindingsAPI(t *testing.T) {
 	east, west := healthy(), healthy()
 	east.Name, west.Name = "east", "west"
-	site := serve(watched(east, api.Finding{Severity: api.Info}), watched(west, stall("audit")), Cluster{Name: "new"})
+	site := serve(watched(east, api.Finding{Severity: api.Info}), watched(west, stall("audit")), cluster{Name: "new"})
 	read := func(path string) (report api.Report) {
 		if err := json.Unmarshal(open(t, site, path).Body.Bytes(), &report); err != nil {
 			t.Fatal(err)
@@ -80,7 +81,7 @@ func TestFindingsAPI(t *testing.T) {
 	if one := read("/api/v1/findings?cluster=east"); len(one.Findings) != 1 || one.Findings[0].Severity != api.Info {
 		t.Errorf("east's findings = %+v", one.Findings)
 	}
-	if got, want := open(t, serve(watched(healthy())), "/api/v1/findings").Body.String(), `{"findings":[],"not_seen":[]}`+"\n"; got != want {
+	if got, want := open(t, serve(watched(healthy())), "/api/v1/findings").Body.String(), `{"findings":[],"not_seen":[],"total":0,"age_seconds":4,"stale":false}`+"\n"; got != want {
 		t.Errorf("a healthy cluster gives %q, want %q", got, want)
 	}
 }

@@ -1,8 +1,8 @@
 package statuspage
 
 import (
-	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -14,15 +14,17 @@ import (
 
 type incidentPage struct {
 	frame
-	api.IncidentDetail
+	Detail   api.IncidentDetail
+	Row      incidentView
 	Chart    valueChart
-	Findings []titledFinding
-	Symptoms paged[api.Incident]
+	Findings []titled[findingView]
+	Symptoms paged[incidentView]
+	Events   []eventView
 }
 
-type titledFinding struct {
-	Title string
-	api.Finding
+type titled[T any] struct {
+	Title   string
+	Finding T
 }
 
 // valueChart is an alert's value from the start of its incident to the end.
@@ -34,31 +36,31 @@ type valueChart struct {
 	Fired int
 }
 
-func (s *site) serveIncident(w http.ResponseWriter, r *http.Request, clusters []Cluster) {
-	query := r.URL.Query()
-	detail, refused := findIncident(clusters, query.Get("id"))
-	page := incidentPage{frame: s.frame(r, detail.Name), IncidentDetail: detail, Findings: findingsOf(&detail)}
-	if refused != nil {
-		page.Refresh = overviewRefresh // a notification can arrive before its incident is on disk
-		s.refuse(w, page.frame, refused)
+func (s *site) serveIncident(q *request) {
+	detail, format := q.incident(), q.query.Get("format")
+	page := incidentPage{frame: s.frame(q, detail.Name), Detail: detail}
+	if detail.State != api.Resolved { // also if it is unknown: a notification can arrive before its incident is on disk
+		page.Refresh = overviewRefresh
+	}
+	switch c := q.picked[0]; {
+	case q.refused != nil:
+	case format == "markdown":
+		q.send(http.StatusOK, "text/markdown; charset=utf-8", []byte(markdown(&detail)))
 		return
-	}
-	switch format := query.Get("format"); format {
-	case "":
-		if detail.State == api.Firing {
-			page.Refresh = overviewRefresh
-		}
-		page.Chart, page.Symptoms = chartOf(&detail, s.Now()), paginate(detail.Explains, incidentsPerPage, query, "symptoms")
-		s.render(w, http.StatusOK, "incident.html", page)
-	case "markdown":
-		w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
-		_, _ = w.Write([]byte(markdown(&detail))) // fails only when the client has gone
+	case format != "":
+		q.refuse(http.StatusBadRequest, "format is %s: give markdown, or leave it out", words.Name(format))
 	default:
-		s.refuse(w, page.frame, &refusal{http.StatusBadRequest, fmt.Sprintf("format is %s: give markdown, or leave it out", words.Name(format))})
+		page.JSON, page.Row, page.Chart = "api/v1/incidents?id="+url.QueryEscape(detail.ID), q.viewIncident(detail.Incident), chartOf(&detail, c.Now)
+		page.Symptoms = paginate(q.viewIncidents(api.Rows(detail.Explains)), incidentsPerPage, q.query, "symptoms")
+		page.Events = viewEvents(c.Snapshot, api.Rows(detail.Events)).All()
+		for _, f := range findingsOf(&detail) {
+			page.Findings = append(page.Findings, titled[findingView]{f.Title, viewFinding(c.Snapshot, f.Finding, f.Title)})
+		}
 	}
+	s.answer(q, page.frame, "incident.html", page)
 }
 
-func findingsOf(d *api.IncidentDetail) (findings []titledFinding) {
+func findingsOf(d *api.IncidentDetail) (findings []titled[api.Finding]) {
 	worst, last, lastTitle := d.FindingAtWorst, d.FindingAtEnd, "At the end"
 	if d.State == api.Firing {
 		lastTitle = "Latest"
@@ -66,11 +68,11 @@ func findingsOf(d *api.IncidentDetail) (findings []titledFinding) {
 	switch {
 	case worst == nil:
 	case d.Brief:
-		findings = []titledFinding{{"When it fired", *worst}}
+		findings = []titled[api.Finding]{{"When it fired", *worst}}
 	case last == nil || worst.Summary == last.Summary && worst.Verdict == last.Verdict && slices.Equal(worst.Evidence, last.Evidence):
-		findings = []titledFinding{{"At its worst", *worst}}
+		findings = []titled[api.Finding]{{"At its worst", *worst}}
 	default:
-		findings = []titledFinding{{"At its worst", *worst}, {lastTitle, *last}}
+		findings = []titled[api.Finding]{{"At its worst", *worst}, {lastTitle, *last}}
 	}
 	return findings
 }
@@ -82,16 +84,16 @@ func chartOf(d *api.IncidentDetail, now time.Time) valueChart {
 	if len(d.Values) == 0 || !now.After(d.Start) {
 		return valueChart{}
 	}
-	steps := make([]step, len(d.Values))
-	for i, v := range d.Values {
+	chart := api.Chart{From: d.Start, To: now}
+	for _, v := range d.Values {
 		if d.Unit == "" {
 			v.Value = 1
 		}
-		steps[i] = step{v.Time, v.Time.Add(time.Duration(d.StepSeconds * float64(time.Second))), v.Value}
+		chart.Steps = append(chart.Steps, api.Step{From: v.Time, To: v.Time.Add(time.Duration(d.StepSeconds * float64(time.Second))), Value: v.Value})
 	}
-	scale := axes{start: d.Start, end: now, top: peak(steps)}
+	scale := axesOf(chart)
 	drawn := valueChart{Top: formatValue(scale.top, d.Unit), End: now, Fired: scale.x(d.Fired)}
-	drawn.Line, drawn.Area = scale.draw(steps)
+	drawn.Line, drawn.Area = scale.draw(chart.Steps)
 	return drawn
 }
 

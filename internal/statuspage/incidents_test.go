@@ -30,7 +30,7 @@ func pastStall(n int, group string) *incident.Incident {
 	}
 }
 
-func withIncidents(name string, book ...*incident.Incident) Cluster {
+func withIncidents(name string, book ...*incident.Incident) cluster {
 	c := watched(healthy("shop"))
 	c.Name, c.Incidents = name, book
 	return c

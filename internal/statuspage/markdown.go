@@ -36,27 +36,31 @@ func markdown(d *api.IncidentDetail) string {
 	item("Severity", string(d.Severity))
 	item("Cluster", d.Cluster)
 	item("Team", d.Team)
-	item("Affected", d.Affected.String())
+	item("Affected", strings.Join(api.Map(allLinksOf("", d.Affected), func(l link) string { return l.Text }).All(), ", "))
 	item("Started", stamp(d.Start))
 	item("Fired", stamp(d.Fired))
 	item("Ended", ending(d.Incident))
 	if d.Unit != "" {
 		item("Worst value", fmt.Sprintf("%s (%s), at %s", words.Figure(d.WorstValue), d.Unit, stamp(d.WorstAt)))
 	}
-	item("Culprits", words.List(d.Culprits, api.Culprit.String))
+	item("Culprits", strings.Join(api.ListOf(d.Culprits, api.Culprit.String).All(), ", "))
 	if d.Together > 1 {
 		item("Fired together", fmt.Sprintf("%d alerts of this rule", d.Together))
 	}
 	item("Explained by incident", d.CausedBy)
 	item("Incident", d.ID)
-	for _, f := range findingsOf(d) {
-		line("\n## %s\n", f.Title)
+	for _, titled := range findingsOf(d) {
+		f := titled.Finding
+		line("\n## %s\n", titled.Title)
 		item("Finding", f.Summary)
 		item("Verdict", fmt.Sprintf("%s Confidence: %s.", f.Verdict, f.Confidence))
 		for _, fact := range f.Evidence {
 			item("Evidence", fact)
 		}
 		item("Advice", f.Action)
+		for _, rest := range f.More {
+			item("The rest of a list", rest.After+": "+strings.Join(rest.Items, ", "))
+		}
 	}
 	if len(d.Explains) > 0 {
 		line("\n## Alerts that it explains\n\n| Fired | Alert | What happened | Ended |\n|---|---|---|---|")

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+
+	"github.com/epochwatch/epochwatch/internal/api"
 )
 
 // paged is one page of a list that may be long.
@@ -16,35 +18,24 @@ type paged[T any] struct {
 
 // paginate cuts out the page that the query's parameter names. A number out of range gives the nearest page,
 // because lists shrink under an open tab. The parameter is also the id of the list's section.
-func paginate[T any](rows []T, size int, query url.Values, parameter string) paged[T] {
-	pages := max((len(rows)+size-1)/size, 1)
+func paginate[T any](all api.List[T], size int, query url.Values, parameter string) paged[T] {
+	pages := max((all.Len+size-1)/size, 1)
 	number, _ := strconv.Atoi(query.Get(parameter))
 	number = min(max(number, 1), pages)
-	start, end := (number-1)*size, min(number*size, len(rows))
 	link := func(to int) string {
 		if to < 1 || to > pages {
 			return ""
 		}
-		values := url.Values{}
-		maps.Copy(values, query)
-		values.Set(parameter, strconv.Itoa(to))
-		return "?" + values.Encode() + "#" + parameter
+		return withNumber(query, parameter, to) + "#" + parameter
 	}
-	return paged[T]{Rows: rows[start:end], First: start + 1, Last: end, Total: len(rows), Previous: link(number - 1), Next: link(number + 1)}
+	start := (number - 1) * size
+	rows := all.Cut(start, size).All()
+	return paged[T]{Rows: rows, First: start + 1, Last: start + len(rows), Total: all.Len, Previous: link(number - 1), Next: link(number + 1)}
 }
 
-func clusterLink(name string) string {
-	if name == "" {
-		return "./"
-	}
-	return "./?cluster=" + url.QueryEscape(name)
-}
-
-// groupLink keeps the id in the query: in a path, browsers and proxies would rewrite slashes and dots.
-func groupLink(cluster, id string) string {
-	values := url.Values{"id": {id}}
-	if cluster != "" {
-		values.Set("cluster", cluster)
-	}
-	return "./group?" + values.Encode()
+func withNumber(query url.Values, parameter string, number int) string {
+	values := url.Values{}
+	maps.Copy(values, query)
+	values.Set(parameter, strconv.Itoa(number))
+	return "?" + values.Encode()
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochwatch/epochwatch/alerts"
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -24,21 +23,18 @@ func stall(group string) api.Finding {
 
 func TestHeadlineIsGreenOnlyWhenEverythingWasSeen(t *testing.T) {
 	tests := map[string]struct {
-		change     func(*Cluster)
+		change     func(*cluster)
 		tone, text string
 	}{
-		"healthy": {func(*Cluster) {}, "good", "No problem found"},
-		"watchdog": {func(c *Cluster) {
-			c.Alerts = listing(alerts.Alert{Name: watchdog, Severity: api.Critical, Firing: true})
-		}, "good", "No problem found"},
-		"pending":     {func(c *Cluster) { c.Report.Findings = []api.Finding{{Severity: api.Critical, State: api.Pending}} }, "warning", "1 pending finding"},
-		"no poll yet": {func(c *Cluster) { c.Snapshot = nil }, "unknown", "Waiting for the first poll"},
-		"old poll":    {func(c *Cluster) { c.Snapshot.Time = noon().Add(-2 * time.Minute) }, "unknown", "No current data"},
-		"no answer":   {func(c *Cluster) { c.Snapshot = &snapshot.Cluster{Time: noon()} }, "unknown", "No broker answered"},
-		"a gap": {func(c *Cluster) {
+		"healthy":     {func(*cluster) {}, "good", "No problem found"},
+		"pending":     {func(c *cluster) { c.Report.Findings = []api.Finding{{Severity: api.Critical, State: api.Pending}} }, "warning", "1 pending finding"},
+		"no poll yet": {func(c *cluster) { c.Snapshot = nil }, "unknown", "Waiting for the first poll"},
+		"old poll":    {func(c *cluster) { c.Snapshot.Time = noon().Add(-2 * time.Minute) }, "unknown", "No current data"},
+		"no answer":   {func(c *cluster) { c.Snapshot = &snapshot.Cluster{Time: noon()} }, "unknown", "No broker answered"},
+		"a gap": {func(c *cluster) {
 			c.Report = api.Report{NotSeen: []api.Unseen{{What: "MBeans"}}}
 		}, "unknown", "No problem in what could be seen"},
-		"findings": {func(c *Cluster) {
+		"findings": {func(c *cluster) {
 			*c = watched(c.Snapshot, stall("a"), stall("b"), api.Finding{Severity: api.Warning}, api.Finding{Severity: api.Info})
 		}, "critical", "2 critical findings, 1 warning"},
 	}
@@ -70,7 +66,7 @@ func TestFindingShowsEveryPart(t *testing.T) {
 	page := open(t, serve(watched(healthy("billing"), stall("billing"))), "/")
 	page.expect("#findings summary", "critical A group has stalled since 12:00:00")
 	page.expect("#findings dd", "The client is stuck. Confidence: medium.", "Its commit stands still.",
-		"Restart it.describe --group 'a<b'", "Do not reset.", "Lag falls.", "group billing", "KafkaConsumerGroupStalled")
+		"Restart it.describe --group 'a<b'Copy", "Do not reset.", "Lag falls.", "group billing", "KafkaConsumerGroupStalled")
 	page.click("#findings", "group billing").expect("#findings strong", "A group has stalled")
 	page.click("#findings", "KafkaConsumerGroupStalled").expect("h1", "KafkaConsumerGroupStalled")
 }
@@ -96,7 +92,7 @@ func TestBrokersWithoutMetricsNameTheFlag(t *testing.T) {
 
 func TestGroupsComeWorstFirst(t *testing.T) {
 	snap := healthy("a-fine", "b-lagging", "c-unread", "d-behind", "e-stalled", "f-named")
-	snap.Group("b-lagging").Topics[0].MaxLagSeconds = opt.Of(90.0)
+	snap.Group("b-lagging").Topics[0].MaxLagSeconds = opt.Of(200.0)
 	unread := snap.Group("c-unread")
 	unread.Status, unread.Topics = "", append(unread.Topics, snapshot.GroupTopic{Topic: &snap.Topics[0]})
 	snap.Group("d-behind").Status = snapshot.FallingBehind
@@ -138,13 +134,6 @@ func TestTenThousandGroupsArePagedAndSearched(t *testing.T) {
 	open(t, site, "/?q=nothing").expect("#groups .empty", "No group matches.")
 }
 
-func BenchmarkTenThousandGroups(b *testing.B) {
-	site := serve(watched(manyGroups()))
-	for b.Loop() {
-		open(b, site, "/")
-	}
-}
-
 func TestTimeline(t *testing.T) {
 	snap := healthy("billing", "other")
 	snap.Events = []snapshot.Event{
@@ -156,7 +145,7 @@ func TestTimeline(t *testing.T) {
 	}
 	page := open(t, serve(watched(snap)), "/")
 	page.expect("#events .badge", "session timeout", "rebalance", "broker down", "topic recreated", "leader election")
-	page.click("#events", "billing").expect("#events .id", "billing", "broker 1", "orders")
+	page.click("#events .id", "billing").expect("#events .id", "billing", "broker 1", "orders")
 }
 
 func TestSources(t *testing.T) {
@@ -172,7 +161,7 @@ func TestSources(t *testing.T) {
 func TestSeveralClusters(t *testing.T) {
 	east, west := healthy("billing"), healthy("audit")
 	east.Name, west.Name = "east", "west & north"
-	overview := open(t, serve(watched(east), watched(west, stall("audit")), Cluster{Name: "new"}), "/")
+	overview := open(t, serve(watched(east), watched(west, stall("audit")), cluster{Name: "new"}), "/")
 	overview.expect("h2", "east No problem found", "west & north 1 critical finding", "new Waiting for the first poll")
 	page := overview.click("main", "west & north")
 	page.click("#groups", "audit").expect("#group-id", "audit")

@@ -1,69 +1,58 @@
 package statuspage
 
 import (
-	"fmt"
+	"net/url"
 	"slices"
 
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-type eventRow struct{ *snapshot.Event }
-
-// timeline lists the wanted events, newest first.
-func timeline(snap *snapshot.Cluster, wanted func(*snapshot.Event) bool) []eventRow {
-	var rows []eventRow
-	for i := range slices.Backward(snap.Events) {
-		if event := &snap.Events[i]; wanted(event) {
-			rows = append(rows, eventRow{event})
-		}
-	}
-	return rows
+type eventView struct {
+	api.Event
+	linker
 }
 
-// concerns picks a group's own events and those that may explain them: its topics' and its coordinator's.
-func concerns(g *snapshot.Group) func(*snapshot.Event) bool {
-	topics := map[string]bool{}
-	for _, t := range g.Topics {
-		topics[t.Topic.Name] = true
-	}
-	for _, m := range g.Members {
-		for _, a := range m.Assigned {
-			topics[a.Topic] = true
-		}
-	}
-	return func(e *snapshot.Event) bool {
-		switch {
-		case e.OfGroup():
-			return e.Group == g.ID
-		case e.OfBroker():
-			return e.Broker == g.Coordinator
-		}
-		return topics[e.Topic]
-	}
+func viewEvents(c *snapshot.Cluster, all api.List[api.Event]) api.List[eventView] {
+	return api.Map(all, func(e api.Event) eventView { return eventView{e, linker{cluster: c, named: e.Affected}} })
 }
 
-// Subject names what an event that is not a group's happened to.
-func (e eventRow) Subject() string {
-	switch {
-	case e.OfBroker():
-		return fmt.Sprintf("broker %d", e.Broker)
-	case e.Topic != "":
-		return formatID(e.Topic)
-	}
-	return "cluster"
+func pageEvents(c *snapshot.Cluster, all api.List[api.Event], query url.Values) paged[eventView] {
+	return paginate(viewEvents(c, all), 15, query, "events")
 }
 
-// Badge colours only what is bad in itself. Elections and rebalances are routine.
-func (e eventRow) Badge() badge {
-	switch e.Kind {
+// Key is the id of its row.
+func (e eventView) Key() string {
+	if e.Member != nil { // two of one client may go at once
+		return key(e.Time.String(), e.Evidence, e.Member.ID)
+	}
+	return key(e.Time.String(), e.Evidence, e.Kind)
+}
+
+// Subject names what it happened to. It leads nowhere for the whole cluster.
+func (e eventView) Subject() link {
+	switch a := e.Affected; {
+	case len(a.Groups) > 0:
+		return groupLink(e.Cluster, a.Groups[0])
+	case len(a.Topics) > 0:
+		return topicLink(e.Cluster, a.Topics[0])
+	case len(a.Brokers) > 0 && (e.Kind != string(snapshot.ControllerChange) || e.cluster.Broker(a.Brokers[0]) != nil):
+		return brokerLink(e.Cluster, a.Brokers[0]).With("broker")
+	}
+	return link{Text: "cluster"}
+}
+
+// eventBadge colours only what is bad in itself. Elections and rebalances are routine.
+func eventBadge(e api.Event) badge {
+	switch snapshot.EventKind(e.Kind) {
 	case snapshot.Truncation, snapshot.UncleanElection, snapshot.ControllerLost, snapshot.BrokerDown:
-		return badge{critical, prose(e.Kind)}
+		return badge{api.ToneCritical, prose(e.Kind)}
 	case snapshot.BrokerStale, snapshot.BrokerRestart, snapshot.TopicRecreated, snapshot.Rewind, snapshot.SuspectedTruncation:
-		return badge{warning, prose(e.Kind)}
+		return badge{api.ToneWarning, prose(e.Kind)}
 	case snapshot.Departure:
-		if slices.Contains([]snapshot.Reason{snapshot.SessionTimeout, snapshot.PollTimeout, snapshot.RebalanceTimeout}, e.Reason) {
-			return badge{warning, prose(e.Reason)}
+		if slices.Contains([]snapshot.Reason{snapshot.SessionTimeout, snapshot.PollTimeout, snapshot.RebalanceTimeout}, snapshot.Reason(e.Reason)) {
+			return badge{api.ToneWarning, prose(e.Reason)}
 		}
 	}
-	return badge{info, prose(e.Kind)}
+	return badge{api.ToneInfo, prose(e.Kind)}
 }

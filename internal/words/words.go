@@ -5,14 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
-
-// Shown bounds every list in prose.
-const Shown = 5
 
 // Count spells "1 line" or "2 lines".
 func Count[N ~int | ~int64](n N, noun string) string {
@@ -20,29 +18,6 @@ func Count[N ~int | ~int64](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Names lists the first few ids, and counts the rest.
-func Names(ids []string) string { return List(ids, Name) }
-
-// List spells the first few items, and counts the rest.
-func List[T any](items []T, spell func(T) string) string {
-	words := make([]string, 0, Shown)
-	for _, item := range items[:min(len(items), Shown)] {
-		words = append(words, spell(item))
-	}
-	if more := len(items) - len(words); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), more)
-	}
-	return strings.Join(words, ", ")
-}
-
-// Texts lists the first few texts as they are.
-func Texts(texts []string) string { return List(texts, func(text string) string { return text }) }
-
-// Numbers lists the first few node ids or partition numbers.
-func Numbers(ids []int32) string {
-	return List(ids, func(id int32) string { return strconv.Itoa(int(id)) })
 }
 
 // Span spells a duration to the second, or to the minute beyond an hour: 45s, 2m, 1h5m, 12d.
@@ -120,4 +95,17 @@ func Estimate(s float64) string {
 		s = math.Round(s/60) * 60
 	}
 	return Seconds(s)
+}
+
+// Advice is a fix, and the command that it ends in, if any.
+type Advice struct{ Text, Command string }
+
+var endsInCommand = regexp.MustCompile(`^(.*?): (kafka-[a-z-]+\.sh .*)$`)
+
+// AdviceOf splits the command off, so that it can be copied alone.
+func AdviceOf(fix string) Advice {
+	if parts := endsInCommand.FindStringSubmatch(fix); parts != nil {
+		return Advice{parts[1], parts[2]}
+	}
+	return Advice{Text: fix}
 }

@@ -87,6 +87,7 @@ type Definition struct {
 	// Across lists the labels in which alerts may differ and still share a finding.
 	Across []string
 	// Explain gives the findings of a fault that shows, or none if the snapshot lacks its subject.
+	// Only a rule without Group in By may give several, each with an ID of its own; one that names a group is then that group's own.
 	// It may set Since to when the cause began. Name, severity, state, value and start come from the alert.
 	Explain func(*Evidence, Fault) []api.Finding
 	// Rank orders the findings of the rule, where its value does not say which is worst. It may be nil.

@@ -34,6 +34,8 @@ type Evidence struct {
 
 	events eventIndex
 	once   map[string]any
+	// rests holds what the lists of the present explanation leave out.
+	rests []words.Rest
 }
 
 // Tuning is a rule's settings, and the formula of its value.
@@ -121,33 +123,32 @@ func (e *Evidence) MeteredBrokerOf(f Fault) *snapshot.Broker {
 }
 
 // GroupOf returns the group that a fault names, or nil.
-func (e *Evidence) GroupOf(f Fault) *snapshot.Group {
-	label := f.Label(Group)
-	if !strings.ContainsRune(label, utf8.RuneError) {
-		return e.Group(label)
+func (e *Evidence) GroupOf(f Fault) *snapshot.Group { return e.Group(e.groupID(f.Label(Group))) }
+
+// groupID undoes a label's escapes of invalid bytes.
+func (e *Evidence) groupID(label string) string {
+	for i := 0; strings.ContainsRune(label, utf8.RuneError) && i < len(e.Groups); i++ {
+		if metric.LabelValue(e.Groups[i].ID) == label {
+			return e.Groups[i].ID
+		}
 	}
-	// A label spells invalid bytes as escapes.
-	if i := slices.IndexFunc(e.Groups, func(g snapshot.Group) bool { return metric.LabelValue(g.ID) == label }); i >= 0 {
-		return &e.Groups[i]
-	}
-	return nil
+	return label
 }
 
 // Affected lists whom a fault's labels name. by is the rule's, as a group's id may be empty.
 func (e *Evidence) Affected(f Fault, by []string) (a api.Affected) {
 	for i := range f {
 		one := f[i : i+1]
-		if id, err := strconv.ParseInt(one.Label(Broker), 10, 32); err == nil {
-			a.Brokers = append(a.Brokers, int32(id))
+		if broker := one.Label(Broker); broker != "" {
+			if id, err := strconv.ParseInt(broker, 10, 32); err == nil {
+				a.Brokers = append(a.Brokers, int32(id))
+			}
 		}
 		if topic := one.Label(Topic); topic != "" {
 			a.Topics = append(a.Topics, topic)
 		}
 		if id := one.Label(Group); slices.Contains(by, Group) && !one.Suspected() {
-			if g := e.GroupOf(one); g != nil {
-				id = g.ID
-			}
-			a.Groups = append(a.Groups, id)
+			a.Groups = append(a.Groups, e.groupID(id))
 		}
 	}
 	return a

@@ -15,7 +15,7 @@ func (e *Evidence) BlameTransaction(f *api.Finding, topic *snapshot.Topic, holds
 	oldest := holds[0]
 	where := []string{"--topic", topic.Name, "--partition", strconv.Itoa(int(oldest.Partition))}
 	f.Cause, f.Confidence = api.OpenTransaction, api.High
-	f.Evidence = append(f.Evidence, "The last stable offset stands at "+words.List(holds, func(h snapshot.Hold) string {
+	f.Evidence = append(f.Evidence, "The last stable offset stands at "+List(e, holds, func(h snapshot.Hold) string {
 		return fmt.Sprintf("%d on %s-%d", h.LastStable, words.Name(topic.Name), h.Partition)
 	})+".")
 	f.Avoid = "Do not restart the consumer or the broker: neither ends the transaction."

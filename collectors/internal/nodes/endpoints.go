@@ -100,7 +100,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 			if node.Listed || node.Up || node.ControllerOnly {
 				report.FailWith(slog.LevelWarn, gap)
 			} else {
-				report.Note(slog.LevelWarn, gap) // it may have been retired
+				report.Omit(gap) // it may have been retired
 			}
 			return
 		}
@@ -109,7 +109,7 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 			if hidden.Load && !report.Config.Collectors[config.Load] {
 				continue
 			}
-			report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: redact(open.url) + " filters it out", Fix: hidden.Fix})
+			report.Omit(snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: redact(open.url) + " filters it out", Fix: hidden.Fix})
 		}
 	})
 }
@@ -137,9 +137,12 @@ func (e *Endpoints) keepOnly(report poll.Report, nodes []snapshot.Broker, urls [
 		id := nodes[i].ID
 		switch kept := former[id]; {
 		case nodes[i].Address == "" && !nodes[i].ControllerOnly:
-			continue // a dead broker that we never met
+			report.Skip(snapshot.Gap{What: subject(id), Why: "it was gone before its address could be learnt"})
+			continue
 		case url == "":
-			report.Note(slog.LevelInfo, snapshot.Gap{What: subject(id), Why: "no endpoint is given for it", Fix: fmt.Sprintf("add --broker.metrics=%d=jmx://HOST:9999", id)})
+			gap := snapshot.Gap{What: subject(id), Why: "no endpoint is given for it", Fix: fmt.Sprintf("add --broker.metrics=%d=jmx://HOST:9999", id)}
+			report.Note(slog.LevelInfo, gap)
+			report.Skip(gap)
 			continue
 		case kept != nil && kept.url == url:
 			open[i] = kept

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,7 +48,7 @@ func (r *Round) NoteSettings(about snapshot.Event, values Settings) {
 	}
 	if slices.Sort(changes); len(changes) > 0 {
 		about.Earliest = before.At
-		about.Evidence = fmt.Sprintf("The settings of %s %s changed after %s: %s.", noun, words.Name(name), words.Clock(before.At, r.Start), words.Texts(changes))
+		about.Evidence = fmt.Sprintf("The settings of %s %s changed after %s: %s.", noun, words.Name(name), words.Clock(before.At, r.Start), strings.Join(changes, ", "))
 		r.Event(about)
 	}
 }

@@ -28,7 +28,7 @@ func (o *Offer) Ask(round *Round, send func() error) error {
 }
 
 // Unseen notes what an error hides, without failing a collector. grant is the fix if it is a refusal.
-func (r *Round) Unseen(what string, err error, grant string) {
+func (r *Round) Unseen(what string, err error, grant string) snapshot.Gap {
 	gap := snapshot.Gap{What: what, Why: err.Error()}
 	if kafka.Refused(err) {
 		gap.Fix = grant
@@ -37,6 +37,12 @@ func (r *Round) Unseen(what string, err error, grant string) {
 		r.mu.Unlock()
 	}
 	r.Note(slog.LevelInfo, gap)
+	return gap
+}
+
+// Unseen also keeps the collector from passing for complete.
+func (r Report) Unseen(what string, err error, grant string) {
+	r.Skip(r.Round.Unseen(what, err, grant))
 }
 
 // Refused reports whether anything was unseen for lack of an ACL. It is for the Compare steps.

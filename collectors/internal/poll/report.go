@@ -56,6 +56,19 @@ func (r Report) FailWith(level slog.Level, gap snapshot.Gap) {
 	}
 }
 
+// Omit records something that went unread, without failing the collector.
+func (r Report) Omit(gap snapshot.Gap) {
+	r.Note(slog.LevelWarn, gap)
+	r.Skip(gap)
+}
+
+// Skip is Omit where the cause is told elsewhere, as that of a broker which is down.
+func (r Report) Skip(gap snapshot.Gap) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sources[r.index].Omissions = append(r.sources[r.index].Omissions, gap)
+}
+
 // Grant words the ACL to add, with the arguments of kafka-acls.sh.
 func Grant(operation, resource, arguments string) string {
 	return "grant " + operation + " on " + resource + ": kafka-acls.sh --bootstrap-server BROKER --add --allow-principal User:NAME --operation " + operation + " " + arguments

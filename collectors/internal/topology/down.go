@@ -57,7 +57,7 @@ func (t *Tracker) followUnlisted(report poll.Report, believed *view) {
 		if t.nodes[id] != nil {
 			continue
 		}
-		report.Note(slog.LevelWarn, snapshot.Gap{What: fmt.Sprintf("broker %d", id), Why: unlistedProblem})
+		report.Omit(snapshot.Gap{What: fmt.Sprintf("broker %d", id), Why: unlistedProblem})
 		if !t.unlisted[id] {
 			t.unlisted[id] = true
 			report.Event(snapshot.Event{Kind: snapshot.BrokerDown, Broker: id, Evidence: fmt.Sprintf("Broker %d is away: %s.", id, unlistedProblem)})
@@ -73,7 +73,7 @@ func (n *node) reportDown(report poll.Report) {
 	if n.Listed {
 		report.FailWith(slog.LevelWarn, gap)
 	} else {
-		report.Note(slog.LevelWarn, gap)
+		report.Omit(gap)
 	}
 	if !n.down {
 		n.down = true

@@ -117,6 +117,7 @@ func newView(n *node, reply *kmsg.MetadataResponse, filter config.Filter) *view 
 		}
 		read := snapshot.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: partitions(topic.Partitions), Short: shortOfReplicas(topic.Partitions)}
 		if filter.Allows(read.Name) {
+			read.Placed = placed(topic.Partitions)
 			v.topics = append(v.topics, read)
 		} else {
 			v.unwatched = append(v.unwatched, read)
@@ -161,6 +162,20 @@ func partitions(listed []kmsg.MetadataResponseTopicPartition) []snapshot.Partiti
 		to.Replicas, to.InSync = int16(len(p.Replicas)), int16(len(p.ISR))
 		to.PreferredLeader = len(p.Replicas) > 0 && p.Replicas[0] == p.Leader
 		to.Placement = placement(p.Replicas)
+	}
+	return out
+}
+
+func placed(listed []kmsg.MetadataResponseTopicPartition) []int32 {
+	size := 0
+	for i := range listed {
+		size += 2 + len(listed[i].Replicas)
+	}
+	out := make([]int32, 0, size)
+	for i := range listed {
+		if p := &listed[i]; p.Partition >= 0 && int(p.Partition) < len(listed) {
+			out = append(append(out, p.Partition, int32(len(p.Replicas))), p.Replicas...)
+		}
 	}
 	return out
 }

@@ -2,36 +2,19 @@ package statuspage
 
 import (
 	"bytes"
-	"fmt"
 	"html/template"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/epochwatch/epochwatch/alerts"
+	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/words"
 )
-
-// watchdog fires for ever by design, so it says nothing about the cluster.
-const watchdog = "EpochwatchWatchdog"
-
-type activeAlert struct {
-	*alerts.Alert
-	Tone tone
-}
-
-func activeAlerts(all []alerts.Alert) []activeAlert {
-	var active []activeAlert
-	for i := range all {
-		if a := &all[i]; a.Name != watchdog {
-			active = append(active, activeAlert{a, severityTone(a.Severity)})
-		}
-	}
-	return active
-}
 
 type runbookIndex struct {
 	frame
@@ -44,41 +27,46 @@ type runbookRow struct {
 }
 
 // serveRunbookIndex lists every shipped alert, even one that is disabled here: Prometheus may still evaluate it.
-func (s *site) serveRunbookIndex(w http.ResponseWriter, r *http.Request) {
+func (s *site) serveRunbookIndex(q *request) {
 	rules, err := alerts.Rules(config.DefaultAlerting())
 	if err != nil {
-		http.Error(w, "the alerts could not be listed: "+err.Error(), http.StatusInternalServerError)
+		http.Error(q.reply, "the alerts could not be listed: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
-	page := runbookIndex{frame: s.frame(r, "Runbooks")}
+	page := runbookIndex{frame: s.frame(q, "Runbooks")}
 	for _, rule := range rules {
 		if !rule.IsNote() {
-			page.Runbooks = append(page.Runbooks, runbookRow{rule.Name, rule.Summary, badge{severityTone(rule.Severity), string(rule.Severity)}})
+			page.Runbooks = append(page.Runbooks, runbookRow{rule.Name, rule.Summary, badge{api.ToneOf(rule.Severity, api.Firing), string(rule.Severity)}})
 		}
 	}
-	s.render(w, http.StatusOK, "runbooks.html", page)
+	s.render(q, http.StatusOK, "runbooks.html", page)
 }
+
+var inlineCommand = regexp.MustCompile(`<code>(?:[a-z-]+\.sh|epochwatch) [^<\n]*</code>`)
 
 type runbookPage struct {
 	frame
 	Body template.HTML
 }
 
-func (s *site) serveRunbook(w http.ResponseWriter, r *http.Request) {
+func (s *site) serveRunbook(q *request) {
 	// Runbooks link to each other by file name, so that they also work as files.
-	name := strings.TrimSuffix(r.PathValue("alert"), ".md")
+	name := strings.TrimSuffix(q.PathValue("alert"), ".md")
 	source, found := alerts.Runbook(name)
 	if !found {
-		s.notFound(w, s.frame(r, ""), fmt.Sprintf("No alert is named %s.", words.Name(name)))
+		q.refuse(http.StatusNotFound, "No alert is named %s.", words.Name(name))
+		s.answer(q, frame{}, "", nil)
 		return
 	}
 	// The default way to align a cell is an inline style, which the content policy forbids.
 	tables := extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
 	var body bytes.Buffer
 	if err := goldmark.New(goldmark.WithExtensions(tables)).Convert(source, &body); err != nil {
-		http.Error(w, "the runbook could not be rendered: "+err.Error(), http.StatusInternalServerError)
+		http.Error(q.reply, "the runbook could not be rendered: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
+	const button = `<button type="button" class="copy">Copy</button>`
+	text := strings.NewReplacer("<pre>", `<div class="command"><pre>`, "</pre>", "</pre>"+button+"</div>").Replace(inlineCommand.ReplaceAllString(body.String(), "$0"+button))
 	//nolint:gosec // The runbooks are compiled in, and goldmark drops raw HTML.
-	s.render(w, http.StatusOK, "runbook.html", runbookPage{s.frame(r, name), template.HTML(body.String())})
+	s.render(q, http.StatusOK, "runbook.html", runbookPage{s.frame(q, name), template.HTML(text)})
 }
