@@ -21,7 +21,7 @@ test: lab
 test-full: lab
 	bin/lab install
 	go test -race ./...
-	cd lab && go test -race -timeout 60m $$(go list ./... | grep -v /e2e)
+	cd lab && go test -race -timeout 60m -tags full $$(go list ./... | grep -v /e2e)
 	go -C lab test -count=1 -timeout 90m -tags full ./e2e
 
 lint: tools

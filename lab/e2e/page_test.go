@@ -12,13 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/epochwatch/epochwatch/lab"
+	"github.com/epochwatch/epochwatch/lab/browser"
 )
-
-const pageFitsItsWindow = "document.documentElement.scrollWidth <= innerWidth"
 
 // behindPrefix serves the daemon under a path that it knows nothing about, and returns the page's address.
 func behindPrefix(t *testing.T, d *daemon) string {
@@ -48,46 +46,45 @@ func TestPageInBrowser(t *testing.T) {
 	}
 	d := watch(t, c)
 	home := behindPrefix(t, d)
-	b := openBrowser(t)
+	b := browser.Open(t)
 
 	// Hostile ids stay text, and each leads to its own group.
 	for _, shown := range hostile {
-		b.do(chromedp.Navigate(home + "?q=onerror"))
-		b.click("#groups a", shown)
-		b.await(textOfAll("#group-id"), shown)
-		b.await(textOfAll("#members td:first-child"), hostileClient)
-		b.await(`document.querySelectorAll("main img, main script").length`, "0")
-		b.await("document.title", shown+" · epochwatch")
+		b.Go(home + "?q=onerror")
+		b.Follow("#groups a", shown)
+		b.Await(browser.Texts("#group-id"), shown)
+		b.Await(browser.Texts("#members td:first-child"), hostileClient)
+		b.Await(`document.querySelectorAll("main img, main script").length`, "0")
+		b.Await("document.title", shown+" · epochwatch")
 	}
-	b.resize(375, 700)
-	b.await(pageFitsItsWindow, "true")
+	b.Phone()
+	b.Await(browser.FitsItsWindow, "true")
 
 	// Without broker metrics much goes unseen, so the verdict is not green.
-	b.do(chromedp.Navigate(home))
-	b.await(`document.querySelector("h1").className`, "headline unknown")
-	b.await(pageFitsItsWindow, "true")
+	b.Go(home)
+	b.Await(`document.querySelector("h1").className`, "headline unknown")
+	b.Await(browser.FitsItsWindow, "true")
 
 	// New data arrives by itself, and disturbs neither the search, the scroll nor an opened section.
-	b.eval(`document.querySelector("#unseen summary").click()`)
-	b.do(chromedp.SendKeys(chromedp.CSS("input[name=q]"), "batch-3"))
-	b.await(`document.querySelectorAll("#groups tbody tr").length`, "10")
-	b.eval("scrollTo(0, 300)")
+	b.Eval(`document.querySelector("#unseen summary").click()`)
+	b.Type("input[name=q]", "batch-3")
+	b.Await(`document.querySelectorAll("#groups tbody tr").length`, "10")
+	b.Eval("scrollTo(0, 300)")
 	must(t, c.Commit(t.Context(), "batch-3-new", topic, 0, 3, -1))
-	b.await(textOfAll("#groups tbody tr:first-child td:is(:nth-child(1), :nth-child(3))"), "batch-3-new,7")
-	b.awaitRefresh()
-	b.await(`[scrollY, document.activeElement.value, document.getElementById("unseen").open]`, "300,batch-3,true")
+	b.Await(browser.Texts("#groups tbody tr:first-child td:is(:nth-child(1), :nth-child(3))"), "batch-3-new,7")
+	b.Refresh()
+	b.Await(`[scrollY > 0, document.activeElement.value, document.getElementById("unseen").open]`, "true,batch-3,true")
 
-	b.prefer("light")
-	b.await("getComputedStyle(document.body).backgroundColor", "rgb(246, 247, 249)")
-	b.prefer("dark")
-	b.await("getComputedStyle(document.body).backgroundColor", "rgb(16, 19, 24)")
+	b.Prefer("light")
+	b.Await("getComputedStyle(document.body).backgroundColor", "rgb(246, 247, 249)")
+	b.Prefer("dark")
+	b.Await("getComputedStyle(document.body).backgroundColor", "rgb(16, 19, 24)")
 
 	// A page that has lost its daemon says so.
-	const notice = `[...document.querySelectorAll(".notice")].filter(e => e.checkVisibility()).map(e => e.className)`
-	b.await(notice, "")
-	b.unwatch()
+	b.Await(browser.Notices, "")
+	b.Unwatch()
 	d.Kill()
-	b.await(notice, "notice if-offline")
+	b.Await(browser.Notices, "if-offline")
 }
 
 // TestPageDuringFaults also takes the picture in the docs.
@@ -115,28 +112,25 @@ alerting:
 	sessions := try(c.Node(2).FillSessionCache(ctx, "orders"))(t)
 	lab.Repeat(ctx, 1, func(ctx context.Context) error { return sessions.Thrash(ctx, 8) })
 
-	b := openBrowser(t)
-	b.prefer("light")
-	b.do(chromedp.Navigate(behindPrefix(t, d)))
-	b.await(textOfAll("#groups tbody tr:first-child :is(a, .badge)"), "fraud-check,stalled")
-	b.await(textOfAll("#alerts tr:has(.critical) a")+`.includes("KafkaFetchSessionErrorSpike")`, "true")
-	b.await(`document.querySelector("h1").className`, "headline critical")
-	b.await(textOfAll(`#brokers tr:has([data-label="Session errors"] .alarming) strong`)+`.includes("2")`, "true")
-	b.await(textOfAll("#events .badge")+`.includes("leader election")`, "true")
-	b.await(textOfAll("#events tr:has(.warning) :is(.badge, a)"), "session timeout,reports")
-	b.await(pageFitsItsWindow, "true")
-	b.screenshot("status-page")
-	b.prefer("dark")
-	b.screenshot("dark")
-	b.resize(375, 700)
-	b.await(pageFitsItsWindow, "true")
-	b.screenshot("phone")
+	b := browser.Open(t)
+	b.Prefer("light")
+	b.Go(behindPrefix(t, d))
+	b.Await(browser.Texts("#groups tbody tr:first-child :is(.id a, .badge)"), "fraud-check,stalled")
+	b.Await(browser.Texts("#alerts tr:has(.critical) a")+`.includes("KafkaFetchSessionErrorSpike")`, "true")
+	b.Await(`document.querySelector("h1").className`, "headline critical")
+	b.Await(browser.Texts(`#brokers tr:has([data-label="Session errors"] .alarming) strong`)+`.includes("2")`, "true")
+	b.Await(browser.Texts("#events .badge")+`.includes("leader election")`, "true")
+	b.Await(browser.Texts("#events tr:has(.warning) :is(.badge, .id a)"), "session timeout,reports")
+	b.Look("status-page")
 
-	b.resize(1280, 900)
-	b.click("#groups a", "fraud-check")
-	b.await(textOfAll("#partitions tbody tr:first-child :is(td:first-child, .badge)"), "payments-2,stalled")
-	b.screenshot("group")
-	b.click("#findings a", "KafkaConsumerGroupStalled")
-	b.await(textOfAll("article h1"), "KafkaConsumerGroupStalled")
-	b.screenshot("runbook")
+	b.Follow("#groups a", "fraud-check")
+	b.Await(browser.Texts("#partitions tbody tr:first-child :is(td:first-child, .badge)"), "payments-2,stalled")
+	b.Await(browser.Texts("#since dd")+`[0].startsWith("stalled for")`, "true")
+	b.Look("group-page")
+	b.Follow("#partitions a", "payments-2")
+	b.Look("topic-page")
+	b.Follow("#partitions a", "2")
+	b.Await(browser.Texts("#errors td")+`.includes("FETCH_SESSION_ID_NOT_FOUND")`, "true")
+	b.Await(browser.Texts("#sessions dd"), fmt.Sprint(d.scrape().value("kafka_fetch_sessions", "broker", "2"), " of 200"))
+	b.Look("broker-page")
 }

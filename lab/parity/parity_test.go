@@ -26,7 +26,7 @@ func builtIn(t *testing.T, cfg config.Alerting, cluster config.Cluster) evaluato
 	e := alerts.NewEvaluator(rules, seriestest.History(&current), cluster, nil, slog.New(slog.DiscardHandler))
 	return func(now time.Time, samples []sample) []alerts.Alert {
 		current = samples
-		return e.Evaluate(t.Context(), &snapshot.Cluster{Time: now}).Alerts()
+		return e.Evaluate(t.Context(), &snapshot.Cluster{Time: now}).Alerts().List().All()
 	}
 }
 
