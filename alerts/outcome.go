@@ -19,7 +19,7 @@ type Outcome struct {
 	Report api.Report
 	// Entries returns the report's findings, with those that were folded in place of the one that stands for them.
 	Entries func() []*Entry
-	// Alerts returns the alerts, without the notes: firing before pending, and then the most severe first.
+	// Alerts returns the alerts, without the notes: firing before pending, then the most severe, and then as their findings are.
 	Alerts func() Alerts
 	// Began is true if an alert became pending, or fired, at this poll. Mark changes with whatever Save keeps of their clocks.
 	Began bool
@@ -58,7 +58,7 @@ func (e *Evaluator) publish(report api.Report, later *unfolding) *Outcome {
 	o := &Outcome{Report: report, totals: e.totals, target: e.target, series: e.history.Len(), Mark: int64(len(e.resolving))}
 	held := len(e.resolving) > 0
 	for _, r := range e.rules {
-		for a := range r.alerts.All() {
+		for a := range later.alertsOf(r) {
 			if !r.IsNote() {
 				o.active = append(o.active, ruleAlert{r, *a})
 			}
@@ -72,63 +72,45 @@ func (e *Evaluator) publish(report api.Report, later *unfolding) *Outcome {
 	if _, resend := e.sender.settings(); held {
 		o.Lapse = e.now.Add(e.lifetime(resend, true) - resend)
 	}
-	o.Entries, o.Alerts = sync.OnceValue(later.entries), sync.OnceValue(o.list)
+	o.Entries, o.Alerts = sync.OnceValue(later.entries), o.list
 	e.published.Store(o)
 	return o
 }
 
-// Alerts is the alerts of one poll. Those of one kind are sorted, and an alert's templates filled in, only when they are read.
-type Alerts []*alike
-
-// kind is what the alerts that are listed together share.
-type kind struct {
-	state    api.State
-	severity api.Severity
-	name     string
-}
-
-type alike struct {
-	kind
-	alerts []*ruleAlert
-	sort   sync.Once
-}
+// Alerts is some alerts, whose templates are filled in only when they are read.
+type Alerts []*ruleAlert
 
 func (o *Outcome) list() Alerts {
-	byKind := map[kind]*alike{}
-	for i := range o.active {
-		a := &o.active[i]
-		k := kind{stateOf(&a.Alert), a.rule.Severity, a.rule.Name}
-		if byKind[k] == nil {
-			byKind[k] = &alike{kind: k}
-		}
-		byKind[k].alerts = append(byKind[k].alerts, a)
+	type kind struct {
+		state api.State
+		rule  *runningRule
 	}
-	return slices.SortedFunc(maps.Values(byKind), func(a, b *alike) int {
-		return cmp.Or(a.state.Compare(b.state), b.severity.Rank()-a.severity.Rank(), strings.Compare(a.name, b.name))
-	})
+	byKind := map[kind]Alerts{}
+	for i := range o.active {
+		k := kind{stateOf(&o.active[i].Alert), o.active[i].rule}
+		byKind[k] = append(byKind[k], &o.active[i])
+	}
+	var all Alerts
+	for _, k := range slices.SortedFunc(maps.Keys(byKind), func(a, b kind) int {
+		return cmp.Or(a.state.Compare(b.state), b.rule.Severity.Rank()-a.rule.Severity.Rank(), strings.Compare(a.rule.Name, b.rule.Name), strings.Compare(a.rule.Team, b.rule.Team))
+	}) {
+		all = append(all, byKind[k]...)
+	}
+	return all
 }
 
 // List returns them in order.
-func (all Alerts) List() (list api.List[Alert]) {
-	for _, some := range all {
-		list = api.Join(list, api.List[Alert]{Len: len(some.alerts), At: some.at})
-	}
-	return list
+func (all Alerts) List() api.List[Alert] {
+	return api.ListOf(all, func(a *ruleAlert) Alert {
+		return Alert{
+			Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: a.sentLabels().Map(),
+			Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL,
+			FindingURL: a.annotation("finding_url"), IncidentURL: a.annotation("incident_url"),
+		}
+	})
 }
 
 // Faults leaves out the watchdog, which fires for ever by design and so says nothing about the cluster.
 func (all Alerts) Faults() Alerts {
-	return slices.DeleteFunc(slices.Clone(all), func(some *alike) bool { return some.name == health.Watchdog })
-}
-
-func (some *alike) at(i int) Alert {
-	some.sort.Do(func() {
-		slices.SortFunc(some.alerts, func(a, b *ruleAlert) int { return labels.Compare(a.Labels, b.Labels) })
-	})
-	a := some.alerts[i]
-	return Alert{
-		Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: a.sentLabels().Map(),
-		Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL,
-		FindingURL: a.annotation("finding_url"), IncidentURL: a.annotation("incident_url"),
-	}
+	return slices.DeleteFunc(slices.Clone(all), func(a *ruleAlert) bool { return a.rule.Name == health.Watchdog })
 }

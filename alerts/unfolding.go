@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -35,6 +36,19 @@ type unfolding struct {
 type ruleFaults struct {
 	rule   *runningRule
 	faults []*fault
+}
+
+// alertsOf yields a rule's alerts in the order of their findings, which saves sorting them again. It is only for the poll itself.
+func (u *unfolding) alertsOf(r *runningRule) iter.Seq[*lifecycle.Alert] {
+	i := slices.IndexFunc(u.rules, func(of ruleFaults) bool { return of.rule == r })
+	if i < 0 {
+		return r.alerts.All()
+	}
+	var alerts []*lifecycle.Alert
+	for _, f := range u.rules[i].faults {
+		alerts = append(alerts, f.alerts...)
+	}
+	return slices.Values(alerts)
 }
 
 // entries has the order of a report.

@@ -38,7 +38,7 @@ func (p *Poll) Finding(id string) (one api.List[api.Finding]) {
 
 // Alerts lists those that are pending or firing.
 func (p *Poll) Alerts() api.List[api.Alert] {
-	return api.Map(p.outcome.Alerts().Faults().List(), func(a alerts.Alert) api.Alert {
+	return api.Map(p.alerts(), func(a alerts.Alert) api.Alert {
 		state := api.Pending
 		if a.Firing {
 			state = api.Firing

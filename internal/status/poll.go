@@ -29,6 +29,7 @@ type Poll struct {
 	groups    func() []*rankedGroup
 	topics    func() []*api.Topic
 	departed  func() map[string][]*snapshot.Member
+	alerts    func() api.List[alerts.Alert]
 	charts    map[string]func() map[int32]api.Chart
 	incidents incidentLists
 }
@@ -37,6 +38,7 @@ type Poll struct {
 func NewPoll(cfg config.Cluster, c *snapshot.Cluster, outcome *alerts.Outcome, history *series.Store) *Poll {
 	p := &Poll{Config: cfg, Snapshot: c, outcome: outcome, history: history, charts: map[string]func() map[int32]api.Chart{}}
 	p.concerns, p.groups, p.topics, p.departed = sync.OnceValue(p.findConcerns), sync.OnceValue(p.rankGroups), sync.OnceValue(p.rankTopics), sync.OnceValue(p.findDeparted)
+	p.alerts = sync.OnceValue(func() api.List[alerts.Alert] { return outcome.Alerts().Faults().List() })
 	for _, figure := range brokerFigures() {
 		p.charts[figure.name] = sync.OnceValue(func() map[int32]api.Chart { return p.chartBrokers(figure) })
 	}

@@ -45,6 +45,8 @@ func BenchmarkView(b *testing.B) {
 	measure("poll", func() {}, poll)
 	measure("first status", func() { poll(); runtime.GC() }, view("/"))
 	measure("first group", func() { poll(); runtime.GC() }, view("/group?id=group-09999"))
+	measure("first topic", func() { poll(); runtime.GC() }, view("/topic?name=orders"))
+	measure("first incidents", func() { poll(); runtime.GC() }, view("/incidents"))
 	for _, page := range [][2]string{
 		{"status", "/"}, {"search", "/?q=10.0.0.9"}, {"group", "/group?id=group-09999"}, {"topic", "/topic?name=orders"}, {"broker", "/broker?id=1"},
 		{"findings", "/finding?alert=KafkaConsumerGroupStalled&findings=900"}, {"incidents", "/incidents"}, {"wave", "/incidents?wave=" + s.Clusters()[0].Book[0].Wave},
