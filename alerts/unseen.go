@@ -16,8 +16,9 @@ func (e *Evaluator) unseen(evidence *rule.Evidence) []api.Unseen {
 			gaps = append(gaps, subject.Unproven(evidence)...)
 		}
 	}
-	if !evidence.Up { // the first gap is the cause; the rest follow from it
-		gaps = slices.Concat(evidence.Gaps, []snapshot.Gap{{What: "The cluster", Why: "no broker answers"}})[:1]
+	if !evidence.Up { // the other gaps follow from this one
+		gaps = slices.DeleteFunc(gaps, func(gap snapshot.Gap) bool { return gap.What != "the cluster" })
+		gaps = append(gaps, snapshot.Gap{What: "The cluster", Why: "no broker answers"})[:1]
 	}
 	unseen := make([]api.Unseen, len(gaps))
 	for i, gap := range gaps {

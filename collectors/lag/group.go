@@ -118,7 +118,7 @@ func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 		g.Topics[i].Excuse = check.excuse(&g.Topics[i], h.topics[i])
 	}
 	g.Status = check.status()
-	g.Clock = h.timeStatus(g.Status, now)
+	g.Clock = h.timeStatus(g.Status, round.Start.UnixMilli())
 	h.measured, h.measuredAt = t.measured, now
 	h.hideTopics(g, round.Config.ShowAllOffsets)
 }

@@ -35,6 +35,8 @@ func (c Cluster) Summary() api.Cluster {
 		Controller: api.Controller{Mode: string(controller.Mode), Elected: controller.Elected, ID: controller.ID, Epoch: controller.Epoch},
 		Sources:    api.ListOf(snap.Sources, source).All(), Clients: api.ListOf(snap.Clients, client).All(),
 	}
+	// Collectors and brokers finish in any order, and must not swap places at each refresh.
+	slices.SortFunc(summary.Sources, func(a, b api.Source) int { return strings.Compare(a.Name, b.Name) })
 	summary.Health, summary.Headline = c.headline()
 	for i := range snap.Brokers {
 		if b := &snap.Brokers[i]; !b.ControllerOnly {
@@ -103,7 +105,9 @@ func (p problems) String() string {
 }
 
 func source(s snapshot.Source) api.Source {
-	return api.Source{Name: s.Name, DurationSeconds: s.Duration.Seconds(), Unread: api.ListOf(slices.Concat(s.Problems, s.Omissions), snapshot.Gap.Public).All()}
+	unread := api.ListOf(slices.Concat(s.Problems, s.Omissions), snapshot.Gap.Public).All()
+	slices.SortFunc(unread, func(a, b api.Unseen) int { return strings.Compare(a.What, b.What) })
+	return api.Source{Name: s.Name, DurationSeconds: s.Duration.Seconds(), Unread: unread}
 }
 
 func client(c snapshot.Client) api.Client {

@@ -38,7 +38,7 @@ var (
 	andMore  = regexp.MustCompile(` and \d+ more$`)
 	numbered = regexp.MustCompile(`^(.+)-(\d+)$`)
 	// onHost follows a client id, and nextBroker tells "broker 1, 2." from "on broker 1, 2 sessions".
-	onHost     = regexp.MustCompile(`^ on "?/`)
+	onHost     = regexp.MustCompile(`^ on "?/?(?:\d+\.\d|[0-9a-f]*:[0-9a-f:])`)
 	nextBroker = regexp.MustCompile(`^ \d+(?:[,.:]|$)`)
 )
 

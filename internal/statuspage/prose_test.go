@@ -18,7 +18,7 @@ func TestNamesInProseAreLinks(t *testing.T) {
 		"Commits stand at {topic orders-0} offset 2, {topic orders-1}, orders-12.",
 		`Waiting: {group reports}, {group pay-in}, {group "two words"}, {group deleted}.`,
 		"The client reports that group {group 1} is on 1 partition.",
-		"Client pay-in left. Restart the client: orders-1 on /10.0.0.7, pay-in on /10.0.0.8.",
+		"Client pay-in left. Restart the client: orders-1 on 10.0.0.7, pay-in on fe80::1.",
 		"In alpha, {topic orders}. These groups hold old offsets: {group reports}, {group orders}.",
 		"{topic orders} came back with a new topic id.",
 		"Find why brokers {broker 1}, {broker 2} cannot keep up.",

@@ -97,7 +97,7 @@ func TestWhatCannotBeReadIsNeitherGreenNorDeleted(t *testing.T) {
 	v.open("/topic?name=orders")
 	v.reads("#title .badge", "cannot be read")
 	v.open("/")
-	v.reads("#groups .empty, #sources .good", "No group can be read now: no broker answers.")
+	v.reads("#unseen .gist, #groups .empty, #sources .good", "the cluster,No group can be read now: no broker answers.")
 	v.Look("status-down")
 
 	v.open("/group?id=billing")

@@ -48,7 +48,7 @@ func NoAnswer(c *snapshot.Cluster) {
 		c.Brokers[i] = snapshot.Broker{ID: b.ID, Address: b.Address, Problem: "connection refused", MetricsUp: opt.Of(false)}
 	}
 	c.Up, c.Topics, c.Groups, c.GroupsComplete, c.Controller = false, nil, nil, opt.Of(false), snapshot.Controller{}
-	c.Gaps = []snapshot.Gap{{What: "the cluster", Why: "connection refused"}}
+	c.Gaps = []snapshot.Gap{{What: "MBeans of node 1", Why: "connection refused"}, {What: "the cluster", Why: "connection refused"}}
 	for i := range c.Sources {
 		c.Sources[i].Problems = c.Gaps
 	}
@@ -67,7 +67,7 @@ func Happen(events ...snapshot.Event) Change {
 // Depart is the event of a member that went.
 func Depart(group, client string, reason snapshot.Reason) snapshot.Event {
 	return snapshot.Event{
-		Kind: snapshot.Departure, Group: group, Broker: 1, Reason: reason, Member: snapshot.Member{ID: client + "-uuid", ClientID: client, Host: "/10.0.0.9"},
+		Kind: snapshot.Departure, Group: group, Broker: 1, Reason: reason, Member: snapshot.Member{ID: client + "-uuid", ClientID: client, Host: "10.0.0.9"},
 		Evidence: "Client " + client + " is no longer in group " + group + ".",
 	}
 }

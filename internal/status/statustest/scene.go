@@ -129,7 +129,7 @@ func (s *Scene) healthy() *snapshot.Cluster {
 		c.Groups[i] = snapshot.Group{
 			ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: int32(i%3 + 1), Status: snapshot.OK, Rhythm: snapshot.Rhythm{Kind: snapshot.Steady, Window: s.Config.StallAfter},
 			Clock:   snapshot.StatusClock{Since: s.began.UnixMilli(), MayBeOlder: true},
-			Members: []snapshot.Member{{ID: "member-1", ClientID: "app", Host: "/10.0.0.7", Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{0, 1, 2}}}}},
+			Members: []snapshot.Member{{ID: "member-1", ClientID: "app", Host: "10.0.0.7", Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{0, 1, 2}}}}},
 			Topics: []snapshot.GroupTopic{{
 				Topic: orders, Commits: []snapshot.Commit{commit, commit, commit}, Owners: []int32{0, 0, 0},
 				Lag: opt.Of[int64](60), OffsetSum: opt.Of(3 * commit.Offset), MaxLagSeconds: opt.Of(2.0), Stalled: opt.Of(0), UnreadDeleted: opt.Of[int64](0),
