@@ -19,7 +19,7 @@ type toned interface {
 }
 
 func badgeOf[T toned](state T) badge {
-	return badge{state.Tone(), strings.NewReplacer("under_r", "under-r", "_isr", " ISR", "_", " ").Replace(string(state))}
+	return badge{state.Tone(), strings.NewReplacer("under_r", "under-r", "_isr", " ISR", "_without_", ", no ", "_", " ").Replace(string(state))}
 }
 
 var (

@@ -26,7 +26,7 @@ func (s *site) detailPage(q *request, section, title string, related api.Related
 		frame: s.clusterFrame(q, title, c), linker: linker{cluster: c.Snapshot}, Section: link{section, clusterLink(c.Config.Name) + "#" + section}, Missing: missing,
 		Findings:  pageFindings(c.Snapshot, related.Findings, q.query),
 		Incidents: paginate(q.viewIncidents(related.Incidents), 5, q.query, "incidents"),
-		Events:    pageEvents(c.Snapshot, related.Events, q.query),
+		Events:    pageEvents(c.Snapshot, related.Events, 25, q.query),
 	}
 }
 

@@ -41,7 +41,7 @@ func (s *site) serveStatus(q *request) {
 		Brokers:  tabulateBrokers(c),
 		Groups:   paginate(status.Groups(q.picked, filter), 25, q.query, "groups"),
 		Topics:   paginate(status.Topics(q.picked, filter.Search), 10, q.query, "topics"),
-		Events:   pageEvents(c.Snapshot, status.Events(q.picked, status.EventFilter{}), q.query),
+		Events:   pageEvents(c.Snapshot, status.Events(q.picked, status.EventFilter{}), 15, q.query),
 		NoGroups: whyNone(c, "group", len(c.Snapshot.Groups), c.Snapshot.HasEveryGroup()), NoTopics: whyNone(c, "topic", len(c.Snapshot.Topics), c.Snapshot.TopicsRead()),
 	}
 	page.Title = page.Status.Headline

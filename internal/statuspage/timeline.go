@@ -17,8 +17,8 @@ func viewEvents(c *snapshot.Cluster, all api.List[api.Event]) api.List[eventView
 	return api.Map(all, func(e api.Event) eventView { return eventView{e, linker{cluster: c, named: e.Affected}} })
 }
 
-func pageEvents(c *snapshot.Cluster, all api.List[api.Event], query url.Values) paged[eventView] {
-	return paginate(viewEvents(c, all), 15, query, "events")
+func pageEvents(c *snapshot.Cluster, all api.List[api.Event], size int, query url.Values) paged[eventView] {
+	return paginate(viewEvents(c, all), size, query, "events")
 }
 
 // Key is the id of its row.

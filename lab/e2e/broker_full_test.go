@@ -39,7 +39,7 @@ func TestAThrottledReassignmentIsSilent(t *testing.T) {
 			m.expect(miscounted, "kafka_unclean_elections_total")
 			m.expect(0, "kafka_unclean_election_verdicts_total")
 			expectSilence(t, d)
-			_, page := d.get("/")
+			_, page := d.get("/api/v1/events?kind=reassignment&topic=" + topic)
 			expectPhrases(t, page, "A reassignment is moving 2 partitions of "+topic, "The reassignment of "+topic+" has ended")
 			if heard := p.summary(); strings.Contains(heard, `alertname:Kafka`) {
 				t.Errorf("somebody was told:\n%s", heard)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -178,6 +179,7 @@ func theStormsTriggerIsNamed(t *testing.T, c *lab.Cluster) {
 	})
 	d.waitPolls(3)
 	_, page := d.get("/group?id=" + group)
+	page = regexp.MustCompile(`</?a\b[^>]*>`).ReplaceAllString(page, "") // names are links
 	for line := range strings.Lines(page) {
 		if strings.Contains(line, "made group") {
 			t.Log(line)
