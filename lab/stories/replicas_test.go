@@ -1,6 +1,8 @@
 package stories
 
 import (
+	"html"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -8,10 +10,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// says checks what a route of the daemon shows.
+// says checks what a route of the daemon shows. A page is read as its text, since the names in a sentence are links.
 func (s *story) says(path string, phrases ...string) {
 	s.Helper()
 	page := string(s.daemon.get(path))
+	if !strings.HasPrefix(path, "/api/") {
+		page = html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(page, ""))
+	}
 	for _, phrase := range phrases {
 		if !strings.Contains(page, phrase) {
 			s.Errorf("%s lacks %q", path, phrase)
@@ -165,7 +170,7 @@ func TestWhatAServiceDeclinesIsNoFailure(t *testing.T) {
 		s.happen(func(k *kafka) { k.id = "redpanda.first" })
 		s.watchHealthy()
 		s.lacks("kafka_topic_offline_partitions", "kafka_topic_under_replicated_partitions", "kafka_topic_under_min_isr_partitions", "kafka_topic_partition_in_sync_replica")
-		s.says("/", "<dt>Offline</dt><dd>unknown", "gives every replica as in sync")
+		s.says("/", "Offline–", "Under-replicated–", "gives every replica as in sync")
 	})
 	tell(t, "a user without any ACL", func(s *story) {
 		s.happen(func(k *kafka) {
