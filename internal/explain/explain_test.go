@@ -302,14 +302,3 @@ func FuzzRun(f *testing.F) {
 		}
 	})
 }
-
-func BenchmarkLog(b *testing.B) {
-	const ordinary = "[2026-03-01 10:00:00,250] INFO [LocalLog partition=orders-0, dir=/data] Rolled new log segment at offset 123456789 in 2 ms.\n"
-	log := strings.Repeat(strings.Repeat(ordinary, 99)+evicted+"\n", 100)
-	b.SetBytes(int64(len(log)))
-	for b.Loop() {
-		if err := Run(b.Context(), Options{Line: log, Stdout: io.Discard}); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
