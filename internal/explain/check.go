@@ -21,10 +21,10 @@ type checker struct {
 const shownFindings = 3
 
 // check returns facts about the subjects, then the findings that bear on them.
-func (c *checker) check(k kind, subjects []subject) []string {
+func (c *checker) check(what trouble, subjects []subject) []string {
 	var facts []string
 	for _, s := range subjects {
-		for _, fact := range c.facts(k, s) {
+		for _, fact := range c.facts(what, s) {
 			if !slices.Contains(facts, fact) {
 				facts = append(facts, fact)
 			}
@@ -33,7 +33,7 @@ func (c *checker) check(k kind, subjects []subject) []string {
 	shown := 0
 	for i := range c.report.Findings {
 		f := &c.report.Findings[i]
-		if shown < shownFindings && slices.ContainsFunc(subjects, func(s subject) bool { return bears(f, k, s) }) {
+		if shown < shownFindings && slices.ContainsFunc(subjects, func(s subject) bool { return bears(f, what.kind, s) }) {
 			shown++
 			facts = append(facts, fmt.Sprintf("%s %s: %s. %s %s", strings.ToUpper(string(f.Severity)), f.Name, f.Summary, f.Verdict, f.Action))
 		}
@@ -41,18 +41,23 @@ func (c *checker) check(k kind, subjects []subject) []string {
 	return facts
 }
 
-func (c *checker) facts(k kind, s subject) []string {
-	switch k {
-	case sessionNotFound, invalidSessionEpoch:
+func (c *checker) facts(what trouble, s subject) []string {
+	switch what.kind.scope() {
+	case ofFetchSession:
+		if what.kind == fetchUnanswered {
+			return []string{c.broker(s.broker)}
+		}
 		return c.sessionCaches(s.broker)
-	case topicIDChanged, topicIDAlternates, topicIDFromNull, topicIDCutOff:
+	case ofTopicID:
 		return c.topicID(s)
-	case fencedLeaderEpoch, unknownLeaderEpoch, olderMetadata:
-		return append(c.partition(s), c.agreement())
-	case truncated:
+	case ofLeaderEpoch:
+		return append(c.partition(s), c.agreement(what.follower))
+	case ofOffsets:
 		return c.partition(s)
-	case staleController:
+	case ofController:
 		return []string{c.controller()}
+	case ofBroker:
+		return []string{c.broker(s.broker)}
 	default:
 		return []string{c.group(s.group)}
 	}
@@ -60,23 +65,35 @@ func (c *checker) facts(k kind, s subject) []string {
 
 // bears reports whether a finding is about the same trouble as a line.
 func bears(f *api.Finding, k kind, s subject) bool {
-	switch k {
-	case sessionNotFound, invalidSessionEpoch:
+	switch scope := k.scope(); {
+	case scope == ofBroker, k == fetchUnanswered:
+		return slices.Contains(f.Affected.Brokers, s.broker)
+	case scope == ofFetchSession:
 		return strings.Contains(f.Name, "FetchSession") && (s.broker == snapshot.None || slices.Contains(f.Affected.Brokers, s.broker))
-	case staleController:
+	case scope == ofController:
 		return strings.Contains(f.Name, "Controller")
-	case fencedLeaderEpoch, unknownLeaderEpoch, olderMetadata, topicIDAlternates:
-		if f.Cause == api.StaleBroker {
-			return true
-		}
-	default:
+	case f.Cause == api.StaleBroker && (scope == ofLeaderEpoch || k == topicIDAlternates):
+		return true
 	}
 	return s.group != "" && slices.Contains(f.Affected.Groups, s.group) || s.topic != "" && slices.Contains(f.Affected.Topics, s.topic)
 }
 
+func (c *checker) broker(id int32) string {
+	switch b := c.cluster.Broker(id); {
+	case id == snapshot.None:
+		return "The line names no broker to check. epochwatch diagnose looks at all of them."
+	case b == nil:
+		return fmt.Sprintf("This cluster has no broker %d: it is down, or the line comes from another cluster.", id)
+	case !b.Up:
+		return fmt.Sprintf("Broker %d does not answer: %s.", id, words.Inert(b.Problem))
+	default:
+		return fmt.Sprintf("Broker %d is up.", id)
+	}
+}
+
 func (c *checker) sessionCaches(id int32) []string {
 	if id != snapshot.None && c.cluster.Broker(id) == nil {
-		return []string{fmt.Sprintf("This cluster has no broker %d: it is down, or the line comes from another cluster.", id)}
+		return []string{c.broker(id)}
 	}
 	var facts []string
 	for i := range c.cluster.Brokers {
@@ -86,7 +103,7 @@ func (c *checker) sessionCaches(id int32) []string {
 		}
 		switch {
 		case !b.Up:
-			facts = append(facts, fmt.Sprintf("Broker %d does not answer: %s.", b.ID, words.Inert(b.Problem)))
+			facts = append(facts, c.broker(b.ID))
 		case b.MBeans == nil:
 			facts = append(facts, fmt.Sprintf("Broker %d is up. Its session cache cannot be seen without a working --broker.metrics.", b.ID))
 		default:
@@ -140,7 +157,10 @@ func (c *checker) partition(s subject) []string {
 	if t == nil {
 		return missingTopic(s.topic)
 	}
-	if s.partition < 0 || int(s.partition) >= len(t.Partitions) {
+	if s.partition == snapshot.None {
+		return []string{"The line names no partition of " + t.Name + " to check."}
+	}
+	if int(s.partition) >= len(t.Partitions) {
 		return []string{fmt.Sprintf("Topic %s has no partition %d: it was re-created, or the line comes from another cluster.", t.Name, s.partition)}
 	}
 	p := t.Partitions[s.partition]
@@ -157,7 +177,7 @@ func (c *checker) partition(s subject) []string {
 	return []string{fact + "."}
 }
 
-func (c *checker) agreement() string {
+func (c *checker) agreement(follower bool) string {
 	compared := 0
 	for i := range c.cluster.Brokers {
 		b := &c.cluster.Brokers[i]
@@ -171,7 +191,11 @@ func (c *checker) agreement() string {
 	if compared == 0 {
 		return "The brokers' leader epochs could not be compared."
 	}
-	return fmt.Sprintf("No stale leader epoch on the %s compared. If the line keeps coming, restart the client.", words.Count(compared, "broker"))
+	fact := fmt.Sprintf("No stale leader epoch on the %s compared.", words.Count(compared, "broker"))
+	if follower {
+		return fact
+	}
+	return fact + " If the line keeps coming, restart the client."
 }
 
 func (c *checker) controller() string {

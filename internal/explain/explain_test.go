@@ -28,102 +28,13 @@ const (
 	evicted  = consumer + "Node 2 was unable to process the fetch request with (sessionId=81, epoch=7): FETCH_SESSION_ID_NOT_FOUND."
 	fenced   = consumer + "Error in fetch for partition orders-0: FencedLeaderEpochException"
 	expired  = "[GroupCoordinator 1]: Member " + member + " in group shop has failed, removing it from the group"
+	behind   = "[ReplicaFetcher replicaId=3, leaderId=2, fetcherId=0] Partition orders-0 has an older epoch (7) than the current leader."
 	zombie   = "[Broker id=2] Ignoring LeaderAndIsr request from controller 1 with correlation id 9 since its controller epoch 4 is old. " +
 		"Latest known controller epoch is 5"
 )
 
 func reset(from, to string) string {
 	return consumer + "Resetting the last seen epoch of partition orders-0 to 0 since the associated topicId changed from " + from + " to " + to
-}
-
-type known struct {
-	line  string
-	kind  kind
-	names string
-}
-
-// knownLines follow the format strings of Kafka 3.9 and 4.4, and of librdkafka.
-func knownLines() []known {
-	const rdkafka = "%4|1745333196.160|FETCH|rdkafka#consumer-1| [thrd:main]: "
-	return []known{
-		{evicted, sessionNotFound, "broker 2"},
-		{consumer + "Node 3 returned a FETCH_SESSION_ID_NOT_FOUND error; the fetch session 81 was likely evicted from the broker's fetch session cache.", sessionNotFound, "broker 3"},
-		{"[ReplicaFetcher replicaId=1, leaderId=3, fetcherId=0] Node 3 was unable to process the fetch request with (sessionId=8, epoch=2): INVALID_FETCH_SESSION_EPOCH.", invalidSessionEpoch, "broker 3"},
-		{"Session error for 81: no such session ID found.", sessionNotFound, ""},
-		{"Session error for 81: expected epoch 4, but got 9 instead.", invalidSessionEpoch, ""},
-		{"Incremental fetch session 81 expected epoch 4, but got 5. Possible duplicate request.", invalidSessionEpoch, ""},
-		{rdkafka + "Fetch failed: Broker: The fetch session epoch is invalid", invalidSessionEpoch, ""},
-		{reset("null", idA), topicIDFromNull, "topic orders, id null to " + idA},
-		{reset(idA, idB), topicIDChanged, "topic orders, id " + idA + " to " + idB},
-		{rdkafka + "Topic orders changed id from AAAAAAAAAAAAAAAAAAAAAA to " + idA, topicIDFromNull, "topic orders, id null to " + idA},
-		{rdkafka + "Topic orders changed id from " + idA + " to PlnrjMKIRhmewOOZ0/ZY+g", topicIDChanged, "topic orders, id " + idA + " to PlnrjMKIRhmewOOZ0_ZY-g"},
-		{"Resetting the last seen epoch of partition my-topic-2-10", topicIDCutOff, "topic my-topic-2"},
-		{fenced, fencedLeaderEpoch, "group shop, partition orders-0"},
-		{consumer + "Attempt to fetch offsets for partition orders-1 failed due to FENCED_LEADER_EPOCH, retrying.", fencedLeaderEpoch, "group shop, partition orders-1"},
-		{"[ReplicaFetcher replicaId=1, leaderId=3, fetcherId=0] Partition orders-4 has an older epoch (6) than the current leader.", fencedLeaderEpoch, "broker 3, partition orders-4"},
-		{rdkafka + "orders [3]: Fetch backoff for 500ms: Broker: Leader epoch is older than broker epoch", fencedLeaderEpoch, "partition orders-3"},
-		{rdkafka + "k:9092/3: orders [0]: Fetch failed at offset 60 (leader epoch 2): FENCED_LEADER_EPOCH", fencedLeaderEpoch, "partition orders-0"},
-		{rdkafka + "Broker: Leader epoch is newer than broker epoch", unknownLeaderEpoch, ""},
-		{consumer + "Received unknown leader epoch error in fetch for partition orders-0.", unknownLeaderEpoch, "group shop, partition orders-0"},
-		{"Got metadata for an older epoch 0 (current is 7) for partition orders-0, not updating", olderMetadata, "partition orders-0"},
-		{zombie, staleController, "broker 2"},
-		{"org.apache.kafka.common.errors.ControllerMovedException: Controller moved to another broker", staleController, ""},
-		{expired, sessionTimeout, "broker 1, group shop"},
-		{"[GroupId shop] Member Zm9v fenced from the group because the member session expired.", sessionTimeout, "group shop"},
-		{"Preparing to rebalance group shop in state Stable with old generation 3 (reason: removing member " + member + " on heartbeat expiration).", sessionTimeout, "group shop"},
-		{consumer + "Group coordinator k:9092 (id: 2147483646 rack: null) is unavailable or invalid due to cause: session timed out without receiving a heartbeat response.", sessionTimeout, "group shop"},
-		{rdkafka + "Consumer group session timed out (in join-state steady) after 45018 ms without a successful response from the group coordinator (broker 2, last error was Success)", sessionTimeout, "broker 2"},
-		{consumer + "consumer poll timeout has expired. This means the time between subsequent calls to poll() was longer than the configured max.poll.interval.ms", pollTimeout, "group shop"},
-		{rdkafka + "Application maximum poll interval (300000ms) exceeded by 348ms (adjust max.poll.interval.ms for long-running message processing): leaving group", pollTimeout, ""},
-		{"[Group shop] Member " + member + " has left group through explicit `LeaveGroup` request; client reason: consumer poll timeout has expired.", pollTimeout, "group shop"},
-		{"[Group shop] Member " + member + " has left group through explicit `LeaveGroup` request; client reason: the consumer is being closed", memberLeft, "group shop"},
-		{"Group shop removed dynamic members who haven't joined: [" + member + "]", rebalanceTimeout, "group shop"},
-		{consumer + "Attempt to heartbeat with Generation{generationId=3} and group instance id Optional.empty failed due to UNKNOWN_MEMBER_ID, resetting generation", expelled, "group shop"},
-		{rdkafka + "ConsumerGroupHeartbeat failed due to: Broker: Unknown member: will rejoin the group", expelled, ""},
-		{rdkafka + `Group "shop": current assignment of 1 partition(s) lost: member fenced - rejoining: revoking incremental assignment`, expelled, "group shop"},
-		{consumer + "ConsumerGroupHeartbeat failed for member Zm9v because epoch 4 is fenced.", fencedMemberEpoch, "group shop"},
-		{consumer + "Truncation detected for partition orders-0 at offset FetchPosition{offset=20}, resetting offset", truncated, "group shop, partition orders-0"},
-	}
-}
-
-func TestRecognisesEveryWordingBehindAnyPrefix(t *testing.T) {
-	r := newRecogniser()
-	for _, want := range knownLines() {
-		for _, line := range []string{
-			want.line,
-			"[2026-03-01 10:00:00,250] INFO " + want.line + " (org.apache.kafka.Logger)",
-			"2026-03-01T10:00:00.250Z  INFO 1 --- [ntainer#0-0-C-1] o.a.kafka.clients.Logger : " + want.line,
-			`{"@timestamp":"2026-03-01T10:00:00.250Z","level":"INFO","message":` + strconv.Quote(want.line) + `}`,
-		} {
-			if k, s, ok := r.recognise(line); !ok || k != want.kind || s.String() != want.names {
-				t.Errorf("%s\nis %q naming %q (%v), want %q naming %q", line, k.meaning().title, s, ok, want.kind.meaning().title, want.names)
-			}
-		}
-	}
-}
-
-func TestNearMissesAreNotRecognised(t *testing.T) {
-	for _, line := range []string{
-		"Setting the last seen epoch of partition orders-0 to 3 since the last known epoch was undefined.",
-		"Node 1 sent a full fetch response that created a new incremental fetch session 81",
-		"Share session error for 81: expected epoch 4, but got 9 instead",
-		"\tsession.timeout.ms = 45000",
-		"Client session timed out, have not heard from server in 18000ms", // ZooKeeper's
-		"User alice changed id from 7 to 8",
-		"Producer attempted to produce with an old epoch.",
-	} {
-		if out := explain(t, Options{Line: line}); !strings.HasPrefix(out, "NOT RECOGNISED") || !strings.Contains(out, "not recognised") {
-			t.Errorf("%s\ngave %s", line, out)
-		}
-	}
-}
-
-func TestEveryKindHasAMeaning(t *testing.T) {
-	for k := range kinds {
-		if m := k.meaning(); m.title == "" || m.why == "" || m.action == "" {
-			t.Errorf("kind %d: %+v", k, m)
-		}
-	}
 }
 
 // explain returns the output with its wrapping undone.
@@ -171,16 +82,16 @@ func TestWhatIsKeptOfALogIsBounded(t *testing.T) {
 		fmt.Fprintf(&log, "[Consumer groupId=g%d] Broker: Unknown member\n", i)
 	}
 	log.WriteString(evicted + strings.Repeat("x", 5*longestLine) + expired + "\n" + evicted)
-	tally := &tally{recogniser: newRecogniser()}
-	if err := tally.read(strings.NewReader(log.String())); err != nil {
+	tally, err := readLog(strings.NewReader(log.String()))
+	if err != nil {
 		t.Fatal(err)
 	}
-	many, long := tally.byKind[expelled], tally.byKind[sessionNotFound]
+	many, long := tally.of(trouble{kind: expelled}), tally.of(trouble{kind: sessionNotFound})
 	if many.count != 3*mostSubjects || len(many.subjects) != mostSubjects {
 		t.Errorf("%d lines kept as %d subjects", many.count, len(many.subjects))
 	}
-	if long.count != 2 || len(long.sample) > 2*longestSample || tally.lines != many.count+2 {
-		t.Errorf("a long line gave %d matches in %d lines, and a sample of %d bytes", long.count, tally.lines, len(long.sample))
+	if long.count != 2 || len(long.line) > 2*longestSample || tally.lines != many.count+2 {
+		t.Errorf("a long line gave %d matches in %d lines, and a sample of %d bytes", long.count, tally.lines, len(long.line))
 	}
 }
 
@@ -263,6 +174,12 @@ func TestChecksAgainstACluster(t *testing.T) {
 		{strings.Replace(fenced, "orders-0", "orders-5", 1), same, []string{"no partition 5"}},
 		{expired, same, []string{"Group shop is Empty with 0 members, on coordinator 2"}},
 		{expired, func(c *snapshot.Cluster) { c.Groups = nil }, []string{"Group shop is not visible"}},
+		{"Fencing broker 2 at epoch 40 because its session has timed out.", same, []string{"Broker 2 is up."}},
+		{"Broker had a stale broker epoch (40), retrying.", same, []string{"names no broker"}},
+		{"Error sending fetch request (sessionId=8, epoch=2) to node 9:", same, []string{"no broker 9"}},
+		{"Fetch offset 90 is out of range for partition orders-0, resetting offset", same, []string{"ends at offset 5"}},
+		{`{"error":"OFFSET_OUT_OF_RANGE","topic":"orders"}`, same, []string{"names no partition of orders"}},
+		{behind, same, []string{"led by broker 2", "1 broker compared."}},
 		{zombie, same, []string{"runs KRaft"}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -281,7 +198,11 @@ func TestChecksAgainstACluster(t *testing.T) {
 				c.Time, c.Polls = time.Now(), c.Polls+1
 				return new(*c)
 			}
-			expect(t, explain(t, Options{Line: tc.line, Target: diagnose.Target{Cluster: config.DefaultCluster(), Rules: rules, Poll: poll}}), tc.says...)
+			out := explain(t, Options{Line: tc.line, Target: diagnose.Target{Cluster: config.DefaultCluster(), Rules: rules, Poll: poll}})
+			expect(t, out, tc.says...)
+			if tc.line == behind && strings.Contains(out, "restart the client") {
+				t.Errorf("blames a client for a follower's line:\n%s", out)
+			}
 		})
 	}
 }

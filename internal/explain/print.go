@@ -12,23 +12,32 @@ import (
 	"github.com/epochwatch/epochwatch/internal/words"
 )
 
-const shownSubjects = 8
+const (
+	shownSubjects = 8
+	shownShapes   = 10 // per level
+)
 
 func (t *tally) print(page *layout.Page, cluster *checker, clusterGiven bool) {
 	for k := range kinds {
-		if r := &t.byKind[k]; r.count > 0 {
-			r.print(page, k, cluster)
+		for _, what := range []trouble{{kind: k}, {kind: k, follower: true}} {
+			if r := t.known[what]; r != nil && r.count > 0 {
+				r.print(page, what, cluster)
+			}
 		}
 	}
 	switch {
-	case t.unrecognised.count == t.lines:
+	case t.unknown.lines == t.lines:
 		page.Heading(layout.Plain, "NOT RECOGNISED", lines(t.lines))
-		page.Verbatim("Line", words.Inert(t.unrecognised.sample))
+		if !t.unknown.print(page) {
+			page.Verbatim("Line", words.Inert(t.unknown.first))
+		}
 		page.Field("Why", "This text is not recognised, which does not make it harmless. explain knows fetch-session errors, "+
-			`"Resetting the last seen epoch", leader, member and controller epoch errors, log truncation, and session, poll and rebalance timeouts.`)
+			`"Resetting the last seen epoch", leader, member, broker and controller epoch errors, log truncation, offset resets, `+
+			"rebalances, and session, poll and rebalance timeouts.")
 		return
-	case t.unrecognised.count > 0:
-		page.Heading(layout.Plain, "NOT RECOGNISED", fmt.Sprintf("%d of %d lines, which may or may not be harmless", t.unrecognised.count, t.lines))
+	case t.unknown.lines > 0:
+		page.Heading(layout.Plain, "NOT RECOGNISED", fmt.Sprintf("%d of %d lines, which may or may not be harmless", t.unknown.lines, t.lines))
+		t.unknown.print(page)
 	}
 	switch {
 	case cluster == nil && clusterGiven:
@@ -43,18 +52,46 @@ func (t *tally) print(page *layout.Page, cluster *checker, clusterGiven bool) {
 	}
 }
 
-func (r *repeats) print(page *layout.Page, k kind, cluster *checker) {
-	m := k.meaning()
+// print lists the errors and warnings, and reports whether there were any.
+func (u *unknown) print(page *layout.Page) bool {
+	u.errors.print(page, "Errors")
+	u.warnings.print(page, "Warnings")
+	grave := u.errors.lines + u.warnings.lines
+	if grave > 0 && grave < u.lines {
+		page.Field("Other", lines(u.lines-grave)+" of a lower level, or of none")
+	}
+	return grave > 0
+}
+
+func (s *shapes) print(page *layout.Page, label string) {
+	var list []string
+	rest := s.entries
+	for _, shape := range s.commonest() {
+		rest -= shape.count
+		count := fmt.Sprintf("%dx ", shape.count)
+		list = append(list, count+words.Inert(shape.line))
+		if shape.cause != "" {
+			list = append(list, strings.Repeat(" ", len(count))+words.Inert(shape.cause))
+		}
+	}
+	if rest > 0 {
+		list = append(list, fmt.Sprintf("and %d more", rest))
+	}
+	page.Verbatim(label, list...)
+}
+
+func (r *repeats) print(page *layout.Page, what trouble, cluster *checker) {
+	m := what.meaning()
 	colour, tag := m.harm.tag()
 	page.Heading(colour, tag, fmt.Sprintf("%s (%s)", m.title, lines(r.count)))
-	page.Verbatim("Line", words.Inert(r.sample))
+	page.Verbatim("Line", words.Inert(r.line), words.Inert(r.cause))
 	subjects := r.commonest()
 	page.Field("Names", r.list(subjects))
 	page.Field("Why", m.why)
 	page.Field("Do", m.action)
 	page.Field("Do not", m.avoid)
 	if cluster != nil && cluster.cluster.Up {
-		page.Field("Cluster", cluster.check(k, subjects)...)
+		page.Field("Cluster", cluster.check(what, subjects)...)
 	}
 }
 
@@ -104,8 +141,12 @@ func (r *repeats) list(subjects []subject) string {
 
 func (s subject) String() string {
 	var parts []string
+	leader := ""
+	if s.replica != snapshot.None {
+		parts, leader = append(parts, fmt.Sprintf("broker %d (follower)", s.replica)), " (leader)"
+	}
 	if s.broker != snapshot.None {
-		parts = append(parts, fmt.Sprintf("broker %d", s.broker))
+		parts = append(parts, fmt.Sprintf("broker %d%s", s.broker, leader))
 	}
 	if s.group != "" {
 		parts = append(parts, "group "+words.Name(s.group))

@@ -1,152 +1,96 @@
 package explain
 
 import (
-	"regexp"
-	"strconv"
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// subject is what a line names. It is comparable, so that repeats can be grouped.
-type subject struct {
-	broker, partition int32 // or snapshot.None
-	group, topic      string
-	oldID, newID      string
-}
-
-// wording lists phrases, any of which marks a line as one kind.
-type wording struct {
-	kind    kind
-	phrases []string
-}
-
-// wordings are in the order in which they are tried. The phrases are those of the Java client,
-// the broker and librdkafka; error names also catch the many clients that print them.
-func wordings() []wording {
-	return []wording{
-		{sessionNotFound, []string{
-			"FETCH_SESSION_ID_NOT_FOUND", "FetchSessionIdNotFound", "fetch session ID was not found", "no such session ID found",
-		}},
-		{invalidSessionEpoch, []string{"INVALID_FETCH_SESSION_EPOCH", "InvalidFetchSessionEpoch", "fetch session epoch is invalid"}},
-		{topicIDChanged, []string{"Resetting the last seen epoch"}},
-		{truncated, []string{"Truncation detected for partition", "LogTruncationException", "log truncation detected"}},
-		{fencedLeaderEpoch, []string{
-			"FENCED_LEADER_EPOCH", "FencedLeaderEpoch", "epoch in the request is older than",
-			"Leader epoch is older than broker epoch", "has an older epoch (",
-		}},
-		{unknownLeaderEpoch, []string{
-			"UNKNOWN_LEADER_EPOCH", "UnknownLeaderEpoch", "epoch in the request is newer than",
-			"Leader epoch is newer than broker epoch", "unknown leader epoch error",
-		}},
-		{olderMetadata, []string{"Got metadata for an older epoch"}},
-		{staleController, []string{
-			"STALE_CONTROLLER_EPOCH", "StaleControllerEpoch", "STALE_CTRL_EPOCH", "ControllerMovedException",
-			"ontroller moved to another broker", "Latest known controller epoch is", "Controller epoch zkVersion check fails",
-		}},
-		{pollTimeout, []string{
-			"onsumer poll timeout has expired", "between subsequent calls to poll() was longer", "due to expired poll timer",
-			"Application maximum poll interval", "Maximum application poll interval", "MAX_POLL_EXCEEDED",
-		}},
-		{sessionTimeout, []string{
-			"Consumer group session timed out", "session timed out without receiving a heartbeat response", "on heartbeat expiration",
-			"removed after session timeout expiration",
-		}},
-		{fencedMemberEpoch, []string{"FENCED_MEMBER_EPOCH", "FencedMemberEpoch", "member epoch is fenced"}},
-		{expelled, []string{
-			"UNKNOWN_MEMBER_ID", "UnknownMemberId", "coordinator is not aware of this member", "Broker: Unknown member",
-			"consumer is not part of an active group", "failed with unknown member ID", "member fenced - rejoining",
-		}},
-	}
+// reading is what one line says.
+type reading struct {
+	trouble
+	subject subject
+	// cause is the part of a long line that was recognised, where the line's sample would not show it.
+	cause []byte
 }
 
 // recogniser classifies lines wherever in them the message starts, so any logger's prefix will do.
 type recogniser struct {
-	wordings                 []wording
-	broker, group, partition []*regexp.Regexp
-	topicIDs, librdkafkaIDs  *regexp.Regexp
-	replay, fencedMember     *regexp.Regexp
+	phrases *finder
+	codes   codeReader
+	names   *nameReader
 }
 
 func newRecogniser() *recogniser {
-	const topic = `([a-zA-Z0-9._-]{1,249})`
-	return &recogniser{
-		wordings: wordings(),
-		broker: compile(
-			`Node (\d+) (?:was unable|returned)`,
-			`group coordinator \(broker (\d+)`,
-			`\[(?:Broker|GroupCoordinator) (?:id=)?(\d+)`,
-			`leaderId=(\d+)`,
-		),
-		group: compile(
-			`groupId=(.+?)\](?:[ :]|$)`,
-			`rebalance group (.+?) in state `,
-			`Group \\?"(.+?)\\?"`, // JSON layouts escape the quotes
-		),
-		partition: compile(
-			`[Pp]artitions? \[?`+topic+`-(\d+)\b`,
-			topic+` \[(\d+)\]:? `,
-		),
-		topicIDs:      regexp.MustCompile(`topicId changed from ([\w-]{1,40}) to ([\w-]{1,40})`),
-		librdkafkaIDs: regexp.MustCompile(`Topic ` + topic + ` changed id from ([\w+/]{22}) to ([\w+/]{22})`),
-		replay:        regexp.MustCompile(`(?:Session error for \d+:|Incremental fetch session \d+) expected epoch`),
-		fencedMember:  regexp.MustCompile(`failed for member .* because epoch \d+ is fenced`),
-	}
+	return &recogniser{phrases: newFinder(wordings()), codes: newCodeReader(), names: newNameReader()}
 }
 
-func compile(patterns ...string) []*regexp.Regexp {
-	compiled := make([]*regexp.Regexp, len(patterns))
-	for i, pattern := range patterns {
-		compiled[i] = regexp.MustCompile(pattern)
+// recognise reads a line. If it is part of a stack trace, head is the line that the trace belongs to, which may name the subject.
+func (r *recogniser) recognise(line, head []byte) (reading, bool) {
+	matches := r.phrases.find(line)
+	if len(matches) == 0 && !hasPythonCode(line) {
+		return reading{}, false
 	}
-	return compiled
-}
-
-func (r *recogniser) recognise(line string) (kind, subject, bool) {
-	k, group, ok := departure(line)
+	var found reading
+	var ok bool
+	if m, matched := best(line, matches); !matched || m.kind == coded {
+		if found.kind, ok = r.codes.read(line, matched); !ok {
+			return reading{}, false
+		}
+	} else if m.kind == departure {
+		found.kind, found.subject.group, ok = departed(line)
+	}
+	text := plainText(line)
 	if !ok {
-		if k, ok = r.classify(line); !ok {
-			return 0, subject{}, false
+		if len(text) != len(line) {
+			matches = r.phrases.find(text)
 		}
-		group = firstMatch(r.group, line)[1]
+		m, matched := best(text, slices.DeleteFunc(matches, func(m match) bool { return m.kind == departure || m.kind == coded }))
+		if !matched {
+			return reading{}, false
+		}
+		if found.kind = m.kind; m.end > longestSample {
+			found.cause = around(text, m.start)
+		}
 	}
-	s := subject{broker: number(firstMatch(r.broker, line)[1]), partition: snapshot.None}
-	switch k {
-	case sessionNotFound, invalidSessionEpoch, staleController:
-	case topicIDChanged:
-		s = r.changedTopic(line)
-		switch s.oldID {
+	return r.complete(found, text, head)
+}
+
+// complete adds who wrote the line and what it names, and corrects the kind by them.
+func (r *recogniser) complete(found reading, line, head []byte) (reading, bool) {
+	text := string(line)
+	if len(head) > 0 {
+		text += "\n" + string(plainText(head))
+	}
+	// Only a follower logs its older epoch in these words, so the prefix may be missing.
+	follower := found.kind == followerTruncated || containsAny(text, "ReplicaFetcher", "ReplicaAlterLogDirs", ") than the current leader")
+	switch {
+	case follower && found.kind.scope() == ofOffsets:
+		found.kind = followerTruncated
+	case found.kind == pollTimeout && containsAny(text, "orker poll timeout", "[Worker clientId="):
+		// Older workers log the consumer's words.
+		found.kind = workerPollTimeout
+	}
+	found.follower = follower && followerMeaning(found.kind).title != ""
+	found.subject = r.names.subject(found.trouble, text, found.subject.group)
+	if found.kind == topicIDChanged {
+		switch found.subject.oldID {
 		case "":
-			k = topicIDCutOff
+			found.kind = topicIDCutOff
+			return found, strings.Contains(text, "last seen epoch") // the other wordings are Kafka's only with Kafka's ids
 		case "null":
-			k = topicIDFromNull
+			found.kind = topicIDFromNull
 		}
-	case fencedLeaderEpoch, unknownLeaderEpoch, olderMetadata, truncated:
-		named := firstMatch(r.partition, line)
-		s.group, s.topic, s.partition = group, named[1], number(named[2])
-	default:
-		s.group = group
 	}
-	return k, s, true
+	return found, true
 }
 
-// changedTopic returns the topic and its ids, spelt as Kafka's tools spell them.
-func (r *recogniser) changedTopic(line string) subject {
-	s := subject{broker: snapshot.None, partition: snapshot.None, topic: firstMatch(r.partition, line)[1]}
-	if ids := r.topicIDs.FindStringSubmatch(line); ids != nil {
-		s.oldID, s.newID = ids[1], ids[2]
-	} else if ids := r.librdkafkaIDs.FindStringSubmatch(line); ids != nil {
-		// librdkafka writes standard base64, and zeros for no id.
-		respell := strings.NewReplacer("AAAAAAAAAAAAAAAAAAAAAA", "null", "+", "-", "/", "_")
-		s.topic, s.oldID, s.newID = ids[1], respell.Replace(ids[2]), respell.Replace(ids[3])
-	}
-	return s
-}
-
-// departure recognises the coordinator's own lines.
-func departure(line string) (k kind, group string, ok bool) {
-	departures := brokerlog.Departures(line)
+// departed recognises the coordinator's own lines.
+func departed(line []byte) (k kind, group string, ok bool) {
+	departures := brokerlog.Departures(string(line))
 	if len(departures) == 0 {
 		return 0, "", false
 	}
@@ -164,41 +108,13 @@ func departure(line string) (k kind, group string, ok bool) {
 	}
 }
 
-func (r *recogniser) classify(line string) (kind, bool) {
-	for _, w := range r.wordings {
-		for _, phrase := range w.phrases {
-			if strings.Contains(line, phrase) {
-				return w.kind, true
-			}
-		}
-	}
-	// The substring tests spare most lines of a large log the slower expressions.
-	switch {
-	case strings.Contains(line, "expected epoch") && r.replay.MatchString(line):
-		return invalidSessionEpoch, true
-	case strings.Contains(line, "is fenced") && r.fencedMember.MatchString(line):
-		return fencedMemberEpoch, true
-	case strings.Contains(line, " changed id from ") && r.librdkafkaIDs.MatchString(line):
-		return topicIDChanged, true
-	}
-	return 0, false
+// around returns the line or JSON value that holds text[i], starting near enough for a sample to show it.
+func around(text []byte, i int) []byte {
+	start := max(bytes.LastIndexAny(text[:i], "\n\"")+1, i-longestSample/2)
+	part, _, _ := bytes.Cut(text[start:], []byte("\n"))
+	return part
 }
 
-// firstMatch returns the groups of the first pattern that matches, or empty ones.
-func firstMatch(patterns []*regexp.Regexp, line string) [3]string {
-	var groups [3]string
-	for _, pattern := range patterns {
-		if copy(groups[:], pattern.FindStringSubmatch(line)) > 0 {
-			break
-		}
-	}
-	return groups
-}
-
-func number(digits string) int32 {
-	n, err := strconv.ParseInt(digits, 10, 32)
-	if err != nil {
-		return snapshot.None
-	}
-	return int32(n)
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

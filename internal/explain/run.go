@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -37,8 +38,8 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	var cluster *checker
-	if o.Poll != nil && t.unrecognised.count < t.lines {
-		cluster = sample(ctx, o)
+	if o.Poll != nil && t.unknown.lines < t.lines {
+		cluster = checkCluster(ctx, o)
 	}
 	page := layout.NewPage(o.Stdout)
 	t.print(page, cluster, o.Poll != nil)
@@ -48,8 +49,8 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-// sample outlives ctx by checkGrace, as an interrupt is the usual end of a followed log.
-func sample(ctx context.Context, o Options) *checker {
+// checkCluster outlives ctx by checkGrace, as an interrupt is the usual end of a followed log.
+func checkCluster(ctx context.Context, o Options) *checker {
 	check, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(checkGrace, cancel) })
@@ -67,15 +68,15 @@ func readInput(ctx context.Context, o Options) (*tally, error) {
 		if layout.Interactive(o.Stdin) && layout.Interactive(o.Stdout) {
 			_, _ = io.WriteString(o.Stdout, "Paste log lines, then press Ctrl-D.\n") // the final write reports a failure
 		}
-		input = layout.Interruptible(ctx, o.Stdin)
+		// Each piece that Interruptible hands over wakes a thread, so the pieces are large. A file's WriteTo would choose small ones.
+		input = layout.Interruptible(ctx, bufio.NewReaderSize(struct{ io.Reader }{o.Stdin}, readSize))
 	}
-	t := &tally{recogniser: newRecogniser()}
-	if err := t.read(input); err != nil {
+	t, err := readLog(input)
+	if err != nil {
 		return nil, fmt.Errorf("read the log from standard input: %w", err)
 	}
 	if t.lines == 0 {
 		return nil, errors.New("nothing to explain: give a log line in quotes, or pipe a log to standard input")
 	}
-	t.findAlternatingIDs()
 	return t, nil
 }

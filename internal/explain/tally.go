@@ -1,10 +1,7 @@
 package explain
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"io"
 	"strings"
 )
 
@@ -12,69 +9,57 @@ import (
 const (
 	longestLine   = 64 << 10 // a longer line is judged by its start
 	longestSample = 400
-	longestGroup  = 1 << 10
-	mostSubjects  = 1000 // per kind
+	longestName   = 1 << 10
+	mostSubjects  = 1000 // per trouble
 )
 
-// tally groups the lines of a log by kind and subject.
+// tally groups the lines of a log by trouble and subject.
 type tally struct {
-	recogniser   *recogniser
-	lines        int // not counting blank ones
-	unrecognised repeats
-	byKind       [kinds]repeats
+	lines   int // not counting blank ones
+	known   map[trouble]*repeats
+	unknown unknown
 }
 
-// repeats are the lines of one kind.
+// repeats are the lines of one trouble.
 type repeats struct {
+	sample
 	count    int
-	sample   string
 	subjects map[subject]int
 }
 
-func (t *tally) read(log io.Reader) error {
-	reader := bufio.NewReaderSize(log, longestLine)
-	for atStart := true; ; {
-		chunk, err := reader.ReadSlice('\n')
-		if line := bytes.TrimSpace(chunk); atStart && len(line) > 0 {
-			t.add(string(line))
-		}
-		atStart = err == nil
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
-			return err
-		}
+// sample is the first of some lines, and the exception that came with it.
+type sample struct{ line, cause string }
+
+func newTally() *tally { return &tally{known: map[trouble]*repeats{}} }
+
+func (t *tally) of(what trouble) *repeats {
+	if t.known[what] == nil {
+		t.known[what] = &repeats{subjects: map[subject]int{}}
 	}
+	return t.known[what]
 }
 
-func (t *tally) add(line string) {
-	t.lines++
-	k, s, ok := t.recogniser.recognise(line)
-	if !ok {
-		t.unrecognised.note(line)
-		return
-	}
-	t.byKind[k].note(line)
-	t.byKind[k].name(s, 1)
-}
-
-func (r *repeats) note(line string) {
+// count returns the sample, if the line has become one.
+func (t *tally) count(found reading, line []byte) *sample {
+	r := t.of(found.trouble)
+	r.name(found.subject, 1)
 	if r.count++; r.count > 1 {
-		return
+		return nil
 	}
-	r.sample = line
-	if len(line) > longestSample {
-		r.sample = line[:longestSample] + "..."
+	r.sample = sample{clip(line), clip(found.cause)}
+	return &r.sample
+}
+
+func clip(line []byte) string {
+	if line = bytes.TrimSpace(line); len(line) > longestSample {
+		return string(line[:longestSample]) + "..."
 	}
+	return string(line)
 }
 
 func (r *repeats) name(s subject, count int) {
-	if _, known := r.subjects[s]; len(s.group) > longestGroup || !known && len(r.subjects) == mostSubjects {
+	if _, known := r.subjects[s]; max(len(s.group), len(s.topic)) > longestName || !known && len(r.subjects) == mostSubjects {
 		return
-	}
-	if r.subjects == nil {
-		r.subjects = map[subject]int{}
 	}
 	// A substring would keep its whole line alive.
 	for _, text := range []*string{&s.group, &s.topic, &s.oldID, &s.newID} {
@@ -85,7 +70,7 @@ func (r *repeats) name(s subject, count int) {
 
 // findAlternatingIDs sets apart the topics whose id changed and changed back, which no single line shows.
 func (t *tally) findAlternatingIDs() {
-	changed, alternates := &t.byKind[topicIDChanged], &t.byKind[topicIDAlternates]
+	changed, alternates := t.of(trouble{kind: topicIDChanged}), t.of(trouble{kind: topicIDAlternates})
 	for s, count := range changed.subjects {
 		back := s
 		back.oldID, back.newID = s.newID, s.oldID
@@ -97,6 +82,6 @@ func (t *tally) findAlternatingIDs() {
 		delete(changed.subjects, s)
 		changed.count -= count
 		alternates.count += count
-		changed.sample = "" // it may be one of those moved
+		changed.sample = sample{} // it may be one of those moved
 	}
 }

@@ -24,6 +24,7 @@ func explainOutput(t *testing.T, stdin string, args ...string) string {
 func TestExplainWithoutACluster(t *testing.T) {
 	expectPhrases(t, explainOutput(t, "", evictedSessionLine), "HARMLESS IF BRIEF FETCH_SESSION_ID_NOT_FOUND (1 line)", "Add --kafka.server")
 	expectPhrases(t, explainOutput(t, strings.Repeat(evictedSessionLine+"\nnoise\n", 500)), "(500 lines)", "500 of 1000 lines")
+	expectPhrases(t, explainOutput(t, "\ufeffERROR Disk is full\r\nINFO Started\r\n"+evictedSessionLine), "1x ERROR Disk is full", "2 of 3 lines")
 	expectPhrases(t, explainOutput(t, "", "The moon is full"), "not recognised")
 	expectPhrases(t, explainOutput(t, "", "--kafka.server="+freeAddr(t), evictedSessionLine), "HARMLESS IF BRIEF", "no broker answered")
 	if r := runCommand(t, "", "explain"); r.code == 0 || !strings.Contains(r.stderr, "nothing to explain") {

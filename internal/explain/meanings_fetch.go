@@ -1,51 +1,9 @@
 package explain
 
-// harm says whether a kind of line calls for action.
-type harm int
-
-const (
-	harmless harm = iota
-	usuallyHarmless
-	harmlessIfBrief
-	cannotTell
-	needsAttention
-)
-
-// kind is one thing that a line can report, however its author words it.
-type kind int
-
-// In the order of the report: within one degree of harm, causes come before their symptoms.
-const (
-	truncated kind = iota
-	topicIDAlternates
-	topicIDChanged
-	pollTimeout
-	sessionTimeout
-	rebalanceTimeout
-	expelled
-	staleController
-	unknownLeaderEpoch
-	fencedLeaderEpoch
-	olderMetadata
-	fencedMemberEpoch
-	sessionNotFound
-	invalidSessionEpoch
-	topicIDCutOff
-	topicIDFromNull
-	memberLeft
-	kinds
-)
-
-// meaning is what can be said of a kind without a cluster.
-type meaning struct {
-	title              string
-	harm               harm
-	why, action, avoid string
-}
-
 const neverEditEpochs = "Never edit an epoch, a checkpoint file or the metadata log: no such procedure exists, and it risks data."
 
-func (k kind) meaning() meaning {
+// fetchMeaning covers the kinds that are about fetch sessions, offsets, and the epochs of partitions and brokers.
+func fetchMeaning(k kind) meaning {
 	return [kinds]meaning{
 		sessionNotFound: {
 			title: "FETCH_SESSION_ID_NOT_FOUND", harm: harmlessIfBrief,
@@ -63,6 +21,20 @@ func (k kind) meaning() meaning {
 			action: "Ignore it while commits advance. If it never stops, upgrade the client library (Java before 2.3 has such a race) " +
 				"and look for a proxy that drops or repeats requests.",
 			avoid: "Do not raise max.incremental.fetch.session.cache.slots: the cache plays no part in this error.",
+		},
+		sessionTopicID: {
+			title: "FETCH_SESSION_TOPIC_ID_ERROR", harm: harmlessIfBrief,
+			why: "The fetch session began with topic ids and went on without them, or the reverse, as can happen during an upgrade. The client " +
+				"opens a new session; no record is lost. It does not mean that a topic was re-created.",
+			action: "If it goes on after the brokers' upgrade has ended, upgrade the client library.",
+		},
+		fetchUnanswered: {
+			title: "A fetch that got no answer", harm: harmlessIfBrief,
+			why: "The connection closed, or the request failed or timed out. The line does not say whether the broker, the network or a pause in " +
+				"the client was at fault. The client fetches again; no record is lost. A sessionId of INVALID only means that it had no session " +
+				"yet.",
+			action: "Ignore it around a broker's restart. If it goes on, read the error that comes with it, and check that broker and the link to it.",
+			avoid:  "Do not raise max.incremental.fetch.session.cache.slots: this is not a session error.",
 		},
 		topicIDFromNull: {
 			title: "Resetting the last seen epoch, from no topic id", harm: usuallyHarmless,
@@ -127,42 +99,18 @@ func (k kind) meaning() meaning {
 				"and look for long GC pauses or a poor link to ZooKeeper.",
 			avoid: "Never edit or delete the /controller_epoch znode.",
 		},
-		sessionTimeout: {
-			title: "Session timeout", harm: needsAttention,
-			why: "No heartbeat got through for the whole session timeout, so the member lost its partitions; records after its last commit " +
-				"are read again. The process died, paused or was cut off, or its coordinator did not answer. " +
-				"A static member or a Streams application that stops cleanly ends this way too.",
-			action: "Look for a kill, a GC pause or a network fault on the member's host at that time. If pauses cannot be avoided, raise " +
-				"session.timeout.ms (with group.protocol=consumer, the group's consumer.session.timeout.ms).",
-			avoid: "Do not raise heartbeat.interval.ms: that leaves fewer chances per timeout. In Java and librdkafka, slow processing is not the cause.",
+		staleBrokerEpoch: {
+			title: "Stale broker epoch", harm: harmlessIfBrief,
+			why: "STALE_BROKER_EPOCH: a request carried the epoch of another registration of that broker, and was refused. That is expected for a " +
+				"moment when a broker restarts. No client is involved.",
+			action: "If it goes on, look for two processes with one node.id or broker.id, and stop the older. If there is only one, restart it.",
+			avoid:  neverEditEpochs,
 		},
-		pollTimeout: {
-			title: "Poll timeout", harm: needsAttention,
-			why: "The application did not call poll() within max.poll.interval.ms, so the consumer left its group. Processing is slow or blocked. " +
-				"The batch cannot be committed and is read again, which can repeat for ever.",
-			action: "Lower max.poll.records, or raise max.poll.interval.ms above the time that the slowest batch takes.",
-			avoid:  "Do not raise session.timeout.ms: heartbeats were arriving.",
-		},
-		rebalanceTimeout: {
-			title: "Rebalance timeout", harm: needsAttention,
-			why: "The member did not rejoin, or give up its partitions, within the rebalance timeout, which is its max.poll.interval.ms. " +
-				"The rebalance waited that long for it.",
-			action: "Find what keeps the member from polling: a slow batch or a slow rebalance listener. Lower max.poll.records.",
-			avoid:  "Do not raise session.timeout.ms: it does not govern this wait.",
-		},
-		expelled: {
-			title: "The member is no longer in its group", harm: needsAttention,
-			why: "The coordinator had already removed this member, after a session, poll or rebalance timeout; this line does not say which. " +
-				"The client rejoins by itself, and records after its last commit are read again.",
-			action: "Find the cause in this client's earlier lines, or feed the coordinator's log to epochwatch explain.",
-			avoid:  "Do not raise timeouts before you know which one expired.",
-		},
-		fencedMemberEpoch: {
-			title: "FENCED_MEMBER_EPOCH", harm: harmlessIfBrief,
-			why: "The member's epoch is not the one that its coordinator expects, often after lost replies. " +
-				"It gives up its partitions and rejoins. This is not a timeout: an expired member gets UNKNOWN_MEMBER_ID.",
-			action: "If it repeats, check the link to the coordinator, and upgrade the client and the brokers.",
-			avoid:  "Do not raise the session timeout.",
+		brokerFenced: {
+			title: "A broker's session expired", harm: needsAttention,
+			why: "The controller heard no heartbeat from the broker for broker.session.timeout.ms and fenced it, so other replicas take over its " +
+				"partitions.",
+			action: "Look for a kill, a GC pause or a network fault on that broker at that time, and run epochwatch diagnose.",
 		},
 		truncated: {
 			title: "Log truncation", harm: needsAttention,
@@ -171,10 +119,40 @@ func (k kind) meaning() meaning {
 			action: "Run epochwatch diagnose for the offsets lost and the groups that read them, and replay the records from their source.",
 			avoid:  "Do not reset the group to the latest offset: it would skip what was written since.",
 		},
-		memberLeft: {
-			title: "A member left its group", harm: harmless,
-			why:    "The member announced that it was leaving, as on shutdown or in a deploy. Its partitions move to the others.",
-			action: "Nothing, unless nobody stopped it: not every client tells the broker that a poll timeout was its reason.",
+		resetOutOfRange: {
+			title: "Offset out of range, and reset", harm: needsAttention,
+			why: "The consumer's offset was not in the partition, so it moved to another: records were skipped or will be read again. Retention, a " +
+				"truncation and a re-created topic all do this; the line does not say which.",
+			action: "Compare the offset with the partition's first and last. If it was below the first, speed up the consumer or lengthen retention. " +
+				"Replay what was skipped from its source.",
+			avoid: "Do not take a low lag for proof that all is well: a reset to the latest offset clears it.",
+		},
+		outOfRange: {
+			title: "Offset out of range", harm: needsAttention,
+			why: "The consumer asked for an offset that the partition does not hold. Retention, a truncation and a re-created topic all do this; " +
+				"the line does not say which. With a reset policy, records are skipped or read again. Without one, the consumer stops here.",
+			action: "Run epochwatch diagnose. If the consumer has stopped, choose its offset with kafka-consumer-groups.sh --reset-offsets, using " +
+				"--dry-run first.",
+			avoid: "Do not reset to the latest offset unless the records before it may be skipped.",
+		},
+		readReplicaBehind: {
+			title: "Offset out of range on a read replica", harm: harmlessIfBrief,
+			why: "The client was reading from a follower that does not hold the offset, and asks the leader instead. Its offset has not been " +
+				"reset.",
+			action: "If it keeps coming, check whether that follower is in sync.",
+		},
+		noCommit: {
+			title: "No committed offset", harm: cannotTell,
+			why: "The group has no offset for the partition. That is normal for a new group or partition; otherwise its offsets expired or were " +
+				"deleted. auto.offset.reset decides where it starts, or that it fails.",
+			action: "If the group has read this partition before, check its group.id, and whether it was empty for longer than " +
+				"offsets.retention.minutes.",
+		},
+		offsetReset: {
+			title: "Offset reset, cause not shown", harm: cannotTell,
+			why: "The consumer moved to a new offset. It does that when it has no commit, when the application seeks to either end, and after an " +
+				"offset out of range.",
+			action: "Read the line before it. After an offset out of range, records were skipped or will be read again.",
 		},
 	}[k]
 }
