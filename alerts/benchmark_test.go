@@ -61,7 +61,7 @@ func BenchmarkEvaluateTeams(b *testing.B) {
 		b.Run(fmt.Sprint("teams=", teams), func(b *testing.B) {
 			cfg, cluster := config.DefaultAlerting(), largeCluster(1000)
 			for i := range teams {
-				cfg.Teams = append(cfg.Teams, config.Team{Name: fmt.Sprint(i), Groups: regexp.MustCompile(fmt.Sprintf("^group-00%02d", i))})
+				cfg.Teams = append(cfg.Teams, config.Team{Name: fmt.Sprint(i), Groups: &config.Pattern{Regexp: regexp.MustCompile(fmt.Sprintf("^group-00%02d", i))}})
 			}
 			e := NewEvaluator(must(Rules(cfg)), series.New(collectors.Catalogue()), config.Cluster{Name: "prod"}, nil, quiet())
 			for b.Loop() {
@@ -88,7 +88,7 @@ func largeCluster(groups int) *snapshot.Cluster {
 			ID: id, Up: true, MetricsUp: opt.Of(true), CountsSessionErrors: true,
 			Requests: map[string]bool{"Fetch": true, "Heartbeat": true, "ConsumerGroupHeartbeat": true, "OffsetCommit": true},
 			MBeans: &mbeans.Node{
-				Requests: map[string]float64{}, Errors: map[mbeans.RequestError]float64{}, Rebalances: map[string]float64{},
+				Requests: map[string]float64{}, AllErrors: true, Rebalances: map[string]float64{},
 			},
 		})
 	}

@@ -138,7 +138,7 @@ func TestReloadKeepsHistoryAndState(t *testing.T) {
 		return states(e.poll(t, at(seconds), seriestest.Given("kafka_up", 0), seriestest.Given(`kafka_topic_recreations_total{topic="t"}`, recreations)))
 	}
 	poll(0, 0)
-	cfg.Rules = map[string]config.RuleOverride{"EpochwatchWatchdog": {Disabled: new(true)}, "KafkaTopicRecreated": {Window: new(time.Hour)}}
+	cfg.Rules = map[string]config.RuleOverride{"EpochwatchWatchdog": {Disabled: new(true)}, "KafkaTopicRecreated": {Window: new(config.Duration(time.Hour))}}
 	e.Reload(must(Rules(cfg)), config.Cluster{})
 	if got := states(e.active()); got != "KafkaUnreachable?" {
 		t.Errorf("after the reload: %s", got)

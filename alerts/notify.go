@@ -37,7 +37,7 @@ type resolution struct {
 
 // lifetime is how long Alertmanager holds an alert that is not sent again. One that the store keeps is held until a restart can no longer go on with it.
 func (e *Evaluator) lifetime(resend time.Duration, stored bool) time.Duration {
-	lifetime := missedResends * max(resend, e.cluster.PollInterval, e.cluster.PollTimeout)
+	lifetime := missedResends * max(resend, time.Duration(e.cluster.PollInterval), time.Duration(e.cluster.PollTimeout))
 	if stored && e.lasting {
 		lifetime += saved.ResumeWithin
 	}

@@ -34,12 +34,15 @@ func inhibitions() (all []inhibition) {
 	return all
 }
 
+// AlertmanagerFile is the one of AlertmanagerFiles that holds the webhooks.
+const AlertmanagerFile = "alertmanager.yml"
+
 // AlertmanagerFiles returns alertmanager.yml, with routes by team and severity, grouping and inhibition, and the templates for Slack and e-mail.
 func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 	if _, err := Rules(cfg); err != nil {
 		return nil, err
 	}
-	page, err := template.New("alertmanager.yml").Parse(alertmanagerTemplate)
+	page, err := template.New(AlertmanagerFile).Parse(alertmanagerTemplate)
 	if err != nil {
 		return nil, err
 	}
@@ -56,5 +59,5 @@ func AlertmanagerFiles(cfg config.Alerting) (map[string][]byte, error) {
 		GroupBy: strings.Join(words.Distinct(append(clusterLabelNames(cfg), config.TeamLabel)), ", "),
 		Cluster: strings.Join(clusterLabelNames(cfg), ", "), Inhibitions: inhibitions(), Teams: cfg.Teams,
 	})
-	return map[string][]byte{"alertmanager.yml": out.Bytes(), "epochwatch.tmpl": []byte(notifications)}, err
+	return map[string][]byte{AlertmanagerFile: out.Bytes(), "epochwatch.tmpl": []byte(notifications)}, err
 }

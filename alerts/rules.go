@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -128,7 +129,7 @@ func (r *Rule) override(extra map[string]string, o config.RuleOverride) error {
 	}
 	r.own = slices.Concat(r.own, own)
 	r.Disabled, r.Severity = *cmp.Or(o.Disabled, &r.Disabled), cmp.Or(api.Severity(o.Severity), r.Severity)
-	r.Window, r.For, r.KeepFiringFor = *cmp.Or(o.Window, &r.Window), *cmp.Or(o.For, &r.For), *cmp.Or(o.KeepFiringFor, &r.KeepFiringFor)
+	r.Window, r.For, r.KeepFiringFor = *cmp.Or((*time.Duration)(o.Window), &r.Window), *cmp.Or((*time.Duration)(o.For), &r.For), *cmp.Or((*time.Duration)(o.KeepFiringFor), &r.KeepFiringFor)
 	former := r.Labels
 	r.Labels = map[string]string{}
 	for _, layer := range []map[string]string{former, extra, o.Labels, {"severity": string(r.Severity)}} {

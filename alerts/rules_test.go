@@ -98,7 +98,7 @@ func TestOverrides(t *testing.T) {
 	cfg.Rules = map[string]config.RuleOverride{
 		"KafkaBrokerDown": {Disabled: new(true)},
 		"KafkaFetchSessionErrorBurst": {
-			Threshold: &config.Threshold{Value: 0}, Window: new(90 * time.Second), For: new(time.Hour), KeepFiringFor: new(time.Duration(0)),
+			Threshold: &config.Threshold{Value: 0}, Window: new(config.Duration(90 * time.Second)), For: new(config.Duration(time.Hour)), KeepFiringFor: new(config.Duration(0)),
 			Severity: "info", Labels: map[string]string{"team": "platform"}, Selector: `error="INVALID_FETCH_SESSION_EPOCH"`,
 		},
 	}
@@ -132,7 +132,7 @@ func TestMistakesNameTheirKeyAndFix(t *testing.T) {
 		"alerting.rules.MemberDepartures is not an alert":                 override("MemberDepartures", config.RuleOverride{}),
 		"did you mean KafkaBrokerDown?":                                   override("kafkabrokerdown", config.RuleOverride{Disabled: new(true)}),
 		"alerting.rules.KafkaBrokerDown.threshold does not apply":         override("KafkaBrokerDown", config.RuleOverride{Threshold: &config.Threshold{Value: 1}}),
-		"alerting.rules.KafkaBrokerDown.window does not apply":            override("KafkaBrokerDown", config.RuleOverride{Window: new(time.Minute)}),
+		"alerting.rules.KafkaBrokerDown.window does not apply":            override("KafkaBrokerDown", config.RuleOverride{Window: new(config.Duration(time.Minute))}),
 		"alerting.rules.KafkaBrokerDown.selector matches on topic, which": override("KafkaBrokerDown", config.RuleOverride{Selector: `topic="a"`}),
 		"alerting.selector is not a list of label matchers":               func(a *config.Alerting) { a.Selector = `topic=~"("` },
 		"alerting.selector cannot match on __name__":                      func(a *config.Alerting) { a.Selector = `__name__=~"a.*"` },

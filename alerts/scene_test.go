@@ -111,7 +111,7 @@ func (s *scene) probe(refusedOfTen int64) {
 // group adds a caught-up group with a member on each host, all assigned partition 0, which broker 1 leads.
 func (s *scene) group(id string, coordinator int32, hosts ...string) *snapshot.Group {
 	g := snapshot.Group{
-		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK, Rhythm: snapshot.Rhythm{Window: s.cluster.StallAfter},
+		ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: coordinator, Status: snapshot.OK, Rhythm: snapshot.Rhythm{Window: time.Duration(s.cluster.StallAfter)},
 		Topics: []snapshot.GroupTopic{{Topic: &s.Topics[0], Lag: opt.Of[int64](0), OffsetSum: opt.Of[int64](1500), Commits: []snapshot.Commit{{Offset: 500}, {Offset: 500}, {Offset: 500}}}},
 	}
 	for i, host := range hosts {
@@ -158,6 +158,7 @@ func (s *scene) poll(at time.Time, number int64) *snapshot.Cluster {
 		b := &c.Brokers[i]
 		if b.MBeans != nil {
 			b.MBeans = new(*b.MBeans)
+			b.MBeans.AllErrors = true
 			b.MBeans.Errors, b.MBeans.Requests, b.MBeans.Rebalances = map[mbeans.RequestError]float64{}, map[string]float64{"Heartbeat": 0}, map[string]float64{"classic": 0}
 		}
 		if b.StaleSince.After(at) {
@@ -188,7 +189,7 @@ func (s *scene) judgeCommits(g *snapshot.Group, at time.Time) {
 		switch still := at.Sub(time.UnixMilli(commit.StuckSince)); {
 		case commit.StuckSince == 0:
 			continue
-		case still < s.cluster.StallAfter:
+		case still < time.Duration(s.cluster.StallAfter):
 			if commit.Progress = snapshot.Waiting; commit.StuckSince <= s.Since.UnixMilli() {
 				commit.Standstill = snapshot.Unproven
 			}
@@ -236,9 +237,9 @@ func (s *scene) judge() (last *Outcome) {
 	rules, every := must(Rules(s.alerting)), s.cluster.PollInterval
 	evaluator := NewEvaluator(rules, series.New(collectors.Catalogue()), s.cluster, nil, quiet())
 	if s.Time.Sub(s.Since) <= brief {
-		evaluator, every = NewSampler(rules, s.cluster, brief), brief/10
+		evaluator, every = NewSampler(rules, s.cluster, brief), config.Duration(brief/10)
 	}
-	for at, number := s.Since, int64(1); !at.After(s.Time); at, number = at.Add(every), number+1 {
+	for at, number := s.Since, int64(1); !at.After(s.Time); at, number = at.Add(time.Duration(every)), number+1 {
 		last = evaluator.Evaluate(context.Background(), s.poll(at, number))
 	}
 	return last

@@ -43,7 +43,7 @@ func (s *Sender) Reload(cfg config.Alerting) error {
 	}
 	clients := map[string]*delivery.Client{}
 	for _, settings := range cfg.Alertmanagers {
-		client, err := delivery.NewClient(settings, cfg.SendTimeout)
+		client, err := delivery.NewClient(settings, time.Duration(cfg.SendTimeout))
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (s *Sender) Reload(cfg config.Alerting) error {
 		}
 		outboxes[name].SetClient(client)
 	}
-	s.outboxes, s.resend = outboxes, cfg.ResendInterval
+	s.outboxes, s.resend = outboxes, time.Duration(cfg.ResendInterval)
 	select {
 	case s.reloaded <- struct{}{}:
 	default:

@@ -84,8 +84,8 @@ type paging struct {
 
 func startPaging(t *testing.T, cluster config.Cluster, alertmanagers ...config.Alertmanager) paging {
 	cfg := config.DefaultAlerting()
-	cfg.Alertmanagers, cfg.SendTimeout = alertmanagers, time.Minute
-	cfg.Rules = map[string]config.RuleOverride{"KafkaPartitionsOffline": {For: new(time.Duration(0))}}
+	cfg.Alertmanagers, cfg.SendTimeout = alertmanagers, config.Duration(time.Minute)
+	cfg.Rules = map[string]config.RuleOverride{"KafkaPartitionsOffline": {For: new(config.Duration(0))}}
 	sender := must(NewSender(cfg, quiet()))
 	var running sync.WaitGroup
 	running.Go(func() { sender.Run(t.Context()) })
@@ -129,7 +129,7 @@ func TestFiresResendsAndResolves(t *testing.T) {
 
 func TestAlertOutlivesSlowPolls(t *testing.T) {
 	am := newFakeAlertmanager(t, httptest.NewServer)
-	startPaging(t, config.Cluster{PollInterval: 5 * time.Minute}, config.Alertmanager{URL: am.URL}).offline(t, 0, "t")
+	startPaging(t, config.Cluster{PollInterval: config.Duration(5 * time.Minute)}, config.Alertmanager{URL: am.URL}).offline(t, 0, "t")
 	if got := am.await(t, 1)[0].EndsAt; !got.Equal(at(1200)) {
 		t.Errorf("ends at %s, want four polls later", got)
 	}
@@ -189,7 +189,7 @@ func TestSilentAlertmanagerDelaysNobody(t *testing.T) {
 func TestTLSAndCredentials(t *testing.T) {
 	for want, settings := range map[string]config.Alertmanager{
 		"Basic YW5uOnB3": {Username: "ann", Password: config.SecretValue("pw")},
-		"Bearer token":   {BearerToken: config.SecretValue("token")},
+		"Bearer token":   {BearerToken: config.Token(config.SecretValue("token"))},
 	} {
 		am := newFakeAlertmanager(t, httptest.NewTLSServer)
 		settings.URL = am.URL

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -79,7 +80,7 @@ func TestCrowdedCache(t *testing.T) {
 		{"demand too near the size to blame a leak", brief, func(s *scene) { leak(s); s.readers(700) }, thrashing + "leak_or_small_cache", []string{"cannot tell", "Before any restart", "--entity-name 1 --add-config kafka.request.logger=DEBUG", "Culprits:[]"}},
 		{"filtered groups may hide the demand", brief, func(s *scene) {
 			leak(s)
-			s.cluster.Groups.Include = regexp.MustCompile("^shop")
+			s.cluster.Groups.Include = &config.Pattern{Regexp: regexp.MustCompile("^shop")}
 		}, thrashing + "leak_or_small_cache", []string{"lower bound"}},
 		{"live victims that no group accounts for", brief, func(s *scene) {
 			s.fillCache()

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
+	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -19,7 +19,7 @@ func teamRulesKey(i int) string { return fmt.Sprintf("alerting.teams[%d].rules",
 func (r *Rule) splitByTeam(teams []config.Team) ([]Rule, error) {
 	var (
 		split    = []Rule{*r}
-		taken    = map[string][]*regexp.Regexp{}
+		taken    = map[string][]*config.Pattern{}
 		problems []error
 	)
 	for i, team := range teams {
@@ -35,7 +35,7 @@ func (r *Rule) splitByTeam(teams []config.Team) ([]Rule, error) {
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s.%s.%w", teamRulesKey(i), r.Name, err))
 		}
-		own.params.Team, err = teamMatchers(map[string][]*regexp.Regexp{label: {names}}, taken)
+		own.params.Team, err = teamMatchers(map[string][]*config.Pattern{label: {names}}, taken)
 		split, taken[label], problems = append(split, own), append(taken[label], names), append(problems, err)
 	}
 	var err error
@@ -44,8 +44,8 @@ func (r *Rule) splitByTeam(teams []config.Team) ([]Rule, error) {
 }
 
 // teamMatchers takes expressions by label. What is wanted comes first, as it rules out most names.
-func teamMatchers(wanted, taken map[string][]*regexp.Regexp) (matchers []*labels.Matcher, err error) {
-	for i, byLabel := range []map[string][]*regexp.Regexp{wanted, taken} {
+func teamMatchers(wanted, taken map[string][]*config.Pattern) (matchers []*labels.Matcher, err error) {
+	for i, byLabel := range []map[string][]*config.Pattern{wanted, taken} {
 		for _, label := range slices.Sorted(maps.Keys(byLabel)) {
 			m, err := labels.NewMatcher([]labels.MatchType{labels.MatchRegexp, labels.MatchNotRegexp}[i], label, config.Unanchored(byLabel[label]...))
 			if err != nil {
@@ -58,7 +58,7 @@ func teamMatchers(wanted, taken map[string][]*regexp.Regexp) (matchers []*labels
 }
 
 // claim returns the label by which a team takes alerts of the rule, and the names that it takes, or nil.
-func (r *Rule) claim(team config.Team) (label string, names *regexp.Regexp) {
+func (r *Rule) claim(team config.Team) (label string, names *config.Pattern) {
 	_, named := team.Rules[r.Name]
 	switch ofGroup, ofTopic := slices.Contains(r.By, rule.Group), slices.Contains(r.By, rule.Topic); {
 	case r.IsNote() && r.Below == nil:
@@ -90,7 +90,7 @@ func (r *Rule) forTeam(team config.Team, o config.RuleOverride) (Rule, error) {
 		own.Spares = ""
 	}
 	if team.StallAfter != nil && own.Warmup > 0 {
-		own.Warmup = max(own.Warmup, *team.StallAfter)
+		own.Warmup = max(own.Warmup, time.Duration(*team.StallAfter))
 	}
 	extra := map[string]string{config.TeamLabel: team.Name}
 	maps.Copy(extra, team.Labels)

@@ -92,7 +92,7 @@ func TestEveryNameHasOneRuleAndItIsThatOfItsTeam(t *testing.T) {
 	for range 10 {
 		cfg := config.DefaultAlerting()
 		for i := range 4 {
-			cfg.Teams = append(cfg.Teams, config.Team{Name: fmt.Sprint("t", i), Groups: regexp.MustCompile(patterns[random.IntN(len(patterns))])})
+			cfg.Teams = append(cfg.Teams, config.Team{Name: fmt.Sprint("t", i), Groups: &config.Pattern{Regexp: regexp.MustCompile(patterns[random.IntN(len(patterns))])}})
 		}
 		rules := slices.DeleteFunc(must(Rules(cfg)), func(r Rule) bool { return r.Name != "KafkaConsumerGroupStalled" })
 		for range 300 {

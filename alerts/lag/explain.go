@@ -32,7 +32,7 @@ func byLag(e *rule.Evidence, fault rule.Fault) float64 {
 // liveFirst puts the groups that nobody runs last.
 func liveFirst(e *rule.Evidence, fault rule.Fault) float64 {
 	g := e.GroupOf(fault)
-	return metric.Bool(g != nil && len(g.Members) > 0)
+	return metric.Bool(g != nil && g.HasMembers())
 }
 
 func explainStall(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
@@ -48,7 +48,7 @@ func explainStandstill(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) ap
 	for _, p := range s.partitions {
 		f.Affected.Topics = append(f.Affected.Topics, p.topic.Name)
 	}
-	if kind == snapshot.Unproven && s.progress != snapshot.HeldByTransaction && len(g.Members) > 0 {
+	if kind == snapshot.Unproven && s.progress != snapshot.HeldByTransaction && g.HasMembers() {
 		f.Confidence = api.Low
 		f.Verdict = "Not proven: a group that commits rarely looks the same. If it is a stall, this fits. " + f.Verdict
 		f.Action = fmt.Sprintf("Watch for longer before you act: epochwatch diagnose --duration=%s.", provingTime(e))
@@ -170,7 +170,7 @@ func explainRewind(e *rule.Evidence, g *snapshot.Group, _ rule.Fault) api.Findin
 
 func explainLoss(e *rule.Evidence, g *snapshot.Group, fault rule.Fault) api.Finding {
 	action := "Raise retention.ms or retention.bytes on " + e.Names(fault.Topics()) + " to stop the loss, then speed up the group."
-	if len(g.Members) == 0 {
+	if !g.HasMembers() {
 		action = "Start the group's application before more is lost. If it is retired, delete the group."
 	}
 	return api.Finding{

@@ -130,15 +130,17 @@ func readBy(selector string) []rule.Witness {
 }
 
 func unproven(e *rule.Evidence) []snapshot.Gap {
-	if e.Watched() >= e.Config.StallAfter || e.Source(string(config.Lag)) == nil {
+	if e.Watched() >= time.Duration(e.Config.StallAfter) || e.Source(string(config.Lag)) == nil {
 		return nil
 	}
 	return []snapshot.Gap{{
 		What: "Stalled groups",
-		Why:  fmt.Sprintf("a stall is proven once a commit has stood still for %s, and only %s was watched", words.Span(e.Config.StallAfter), words.Span(e.Watched())),
+		Why:  fmt.Sprintf("a stall is proven once a commit has stood still for %s, and only %s was watched", words.Span(time.Duration(e.Config.StallAfter)), words.Span(e.Watched())),
 		Fix:  fmt.Sprintf("run diagnose with --duration=%s, or leave the daemon running", provingTime(e)),
 	}}
 }
 
 // provingTime is a --duration that leaves a few polls to spare after a stall is proven.
-func provingTime(e *rule.Evidence) string { return words.Span(e.Config.StallAfter * 5 / 4) }
+func provingTime(e *rule.Evidence) string {
+	return words.Span(time.Duration(e.Config.StallAfter * 5 / 4))
+}

@@ -78,11 +78,11 @@ func owners(e *rule.Evidence, g *snapshot.Group, s standstill) string {
 
 // unread reports whether no member is assigned the partitions, and no consumer reads the topic by hand.
 func unread(g *snapshot.Group, s standstill) bool {
-	if len(g.Members) == 0 {
+	if !g.HasMembers() {
 		return s.progress != snapshot.Frozen || g.Status != snapshot.Stalled
 	}
 	return s.progress == snapshot.Abandoned ||
-		g.State == "Stable" && !slices.ContainsFunc(s.partitions, func(p stillPartition) bool { return g.Topic(p.topic.Name).Owners != nil })
+		!g.MembersHidden && g.State == "Stable" && !slices.ContainsFunc(s.partitions, func(p stillPartition) bool { return g.Topic(p.topic.Name).Owners != nil })
 }
 
 func restsByDesign(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standstill) bool {
@@ -104,7 +104,7 @@ func restsByDesign(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s stands
 }
 
 func howToRetire(e *rule.Evidence, g *snapshot.Group) string {
-	if len(g.Members) > 0 {
+	if g.HasMembers() {
 		return "To retire a topic, delete the group's commits on it, with " + e.GroupTool(g.ID) + " --delete-offsets."
 	}
 	return "To retire the group, delete it, with " + e.GroupTool(g.ID) + " --delete."
@@ -136,7 +136,10 @@ func nobodyReads(e *rule.Evidence, f *api.Finding, g *snapshot.Group, s standsti
 	f.Cause, f.Confidence = api.NoMembers, api.High
 	f.Action = "Start its application, and find out why it stopped. " + howToRetire(e, g)
 	switch {
-	case len(g.Members) > 0:
+	case g.MembersHidden:
+		f.Confidence, f.Verdict = api.Low, "These commits were never seen to move. The group has members, but Kafka hides what they are assigned: they may be stuck, or read other topics now."
+		f.Action = "Grant epochwatch Describe on all of the group's topics, to tell which. " + howToRetire(e, g)
+	case g.HasMembers():
 		f.Verdict = "Nobody is reading: the group has members, but none is assigned these partitions."
 	case s.progress == snapshot.Frozen:
 		f.Verdict = "Nobody is reading, although the group should be: it has no members. Its application has crashed or was stopped, or assigns partitions by hand and is stuck."

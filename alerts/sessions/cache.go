@@ -8,7 +8,6 @@ import (
 
 	"github.com/epochwatch/epochwatch/alerts/internal/rule"
 	"github.com/epochwatch/epochwatch/internal/api"
-	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 	"github.com/epochwatch/epochwatch/internal/words"
@@ -99,13 +98,6 @@ func (c cache) finding() api.Finding {
 	return f
 }
 
-func errorTotal(b *snapshot.Broker, name string) opt.Value[float64] {
-	if b.MBeans == nil || b.MBeans.Errors == nil || !b.CountsSessionErrors {
-		return opt.Value[float64]{}
-	}
-	return opt.Of(b.MBeans.Errors[mbeans.RequestError{Request: "Fetch", Error: name}])
-}
-
 // CacheFacts describes a broker's fetch-session cache as far as it is known.
 func CacheFacts(c *snapshot.Cluster, b *snapshot.Broker) []string {
 	var facts []string
@@ -129,11 +121,11 @@ func CacheFacts(c *snapshot.Cluster, b *snapshot.Broker) []string {
 		totals = append(totals, words.Count(int64(evictions), "eviction"))
 	}
 	for _, name := range []string{notFoundError, invalidEpochError} {
-		if total, known := errorTotal(b, name).Get(); known {
+		if total, known := b.SessionErrors(name).Get(); known {
 			totals = append(totals, fmt.Sprintf("%.0f %s", total, name))
 		}
 	}
-	if total := errorTotal(b, topicIDError).V; total > 0 {
+	if total := b.SessionErrors(topicIDError).V; total > 0 {
 		totals = append(totals, fmt.Sprintf("%.0f %s", total, topicIDError))
 	}
 	if !b.CountsSessionErrors {

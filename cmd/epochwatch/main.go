@@ -56,7 +56,7 @@ func run(ctx context.Context, args []string) int {
 		failure = diagnose.ExitCouldNotLook // 1 would read as a warning about the cluster
 	}
 	if err == nil && (flags.CheckOnly || command != serveCommand.FullCommand()) {
-		for _, notice := range flags.Notices() {
+		for _, notice := range append(flags.Warnings(), flags.Notices()...) {
 			fmt.Fprintf(os.Stderr, "%s: %s\n", name, notice)
 		}
 	}
@@ -100,6 +100,9 @@ func serve(ctx context.Context, flags *config.Flags) error {
 	logger.Info("Starting "+name, "version", version.Version)
 	for _, notice := range flags.Notices() {
 		logger.Info(notice)
+	}
+	for _, warning := range flags.Warnings() {
+		logger.Warn(warning)
 	}
 	if host, err := os.Hostname(); err == nil {
 		flags.Web.LinkToHost(host)

@@ -26,10 +26,10 @@ type Group struct {
 	StatusMayBeOlder bool      `json:"status_may_be_older,omitempty"`
 	WorstFinding     *Concern  `json:"worst_finding,omitempty"`
 
-	State       string `json:"state"`
-	Type        string `json:"type"`
-	Coordinator int32  `json:"coordinator"`
-	MemberCount int    `json:"member_count"`
+	State       string         `json:"state"`
+	Type        string         `json:"type"`
+	Coordinator int32          `json:"coordinator"`
+	MemberCount opt.Value[int] `json:"member_count"`
 
 	HasCommits       opt.Value[bool]    `json:"has_commits"`
 	Lag              opt.Value[int64]   `json:"lag"`

@@ -436,7 +436,7 @@ components:
         state: {type: string, description: "As Kafka spells it, such as Stable."}
         type: {type: string, description: "classic, consumer, share or streams."}
         coordinator: *integer
-        member_count: *integer
+        member_count: {type: integer, nullable: true, description: Null where Kafka hides the members for lack of an ACL.}
         has_commits: *maybeBoolean
         lag: {type: integer, nullable: true, description: In offsets. It is below 0 where commits lie past the end.}
         lag_seconds: {type: number, nullable: true, description: The age of the oldest unread record.}

@@ -71,7 +71,7 @@ func TestNoMechanism(t *testing.T) {
 
 func TestPasswordIsReadAtEachLogin(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "password")
-	m := mechanism(t, config.SASL{Mechanism: "plain", Username: "me", Password: config.SecretFile(file)})
+	m := mechanism(t, config.SASL{Mechanism: "plain", Username: "me", Password: config.Secret{File: file}})
 	startFails(t, m, time.Minute, "no such file")
 	for _, password := range []string{"first", "second"} {
 		authtest.Write(t, file, password+"\n")

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // splitList splits each item at commas, semicolons and spaces.
@@ -90,20 +92,20 @@ func parseZooKeeper(text string) (string, error) {
 	return strings.TrimRight(strings.Join(hosts, ",")+"/"+chroot, "/"), nil
 }
 
-// UnmarshalText reads [ID=]URL.
-func (e *MetricsEndpoint) UnmarshalText(text []byte) error {
-	*e = MetricsEndpoint{}
-	address := strings.TrimSpace(string(text))
+// UnmarshalYAML reads [ID=]URL.
+func (e *MetricsEndpoint) UnmarshalYAML(node *yaml.Node) error { return scalar(node, e, parseEndpoint) }
+
+func parseEndpoint(text string) (e MetricsEndpoint, err error) {
+	address := strings.TrimSpace(text)
 	if id, rest, found := strings.Cut(address, "="); found && !strings.ContainsAny(id, ":/") {
 		n, err := strconv.ParseUint(strings.TrimSpace(id), 10, 31)
 		if err != nil {
-			return fmt.Errorf("%q is not a node id: write the number, as in 1=jmx://kafka-1:9999", id)
+			return e, fmt.Errorf("%q is not a node id: write the number, as in 1=jmx://kafka-1:9999", id)
 		}
 		e.Node, address = new(int32(n)), rest
 	}
-	var err error
 	e.URL, err = parseMetricsURL(address)
-	return err
+	return e, err
 }
 
 var jmxServiceURL = regexp.MustCompile(`^service:jmx:rmi://[^/]*/jndi/rmi://([^/]+)/jmxrmi$`)

@@ -5,41 +5,42 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Alerting holds the settings of the rules and of their delivery.
 type Alerting struct {
 	// Alertmanagers each get every alert of the built-in evaluator.
-	Alertmanagers []Alertmanager `yaml:"alertmanagers"`
+	Alertmanagers List[Alertmanager] `yaml:"alertmanagers"`
 	// Job is the job label of the built-in evaluator's alerts, and the scrape job that EpochwatchDown watches.
 	Job string `yaml:"job"`
 	// RunbookURL is the address under which each alert's name leads to its runbook.
 	RunbookURL string `yaml:"runbook_url"`
 	// SiteURL is where people reach the daemon. SiteAssumed is true if nobody has said so.
-	SiteURL     string
-	SiteAssumed bool
+	SiteURL     string `yaml:"-"`
+	SiteAssumed bool   `yaml:"-"`
 	// Labels are added to every alert.
 	Labels map[string]string `yaml:"labels"`
 	// KeepLabels names series labels that, like job and kafka_cluster, tell clusters apart and stay on alerts.
-	KeepLabels []string `yaml:"keep_labels"`
+	KeepLabels List[string] `yaml:"keep_labels"`
 	// Selector holds PromQL matchers, such as topic!~"test-.*". Each narrows the metrics that have its label.
 	Selector string `yaml:"selector"`
 	// PrometheusSelector is like Selector, for labels that only a scrape adds. The built-in evaluator ignores it.
 	PrometheusSelector string `yaml:"prometheus_selector"`
 	// Rules holds overrides by alert name.
 	Rules map[string]RuleOverride `yaml:"rules"`
-	Teams []Team                  `yaml:"teams"`
+	Teams List[Team]              `yaml:"teams"`
 
 	// EvaluationInterval goes into the Prometheus rule file. The built-in evaluator runs after each poll.
-	EvaluationInterval time.Duration `yaml:"evaluation_interval"`
+	EvaluationInterval Duration `yaml:"evaluation_interval"`
 	// ResendInterval is how often a firing alert is sent again. It expires after four missed resends.
-	ResendInterval time.Duration `yaml:"resend_interval"`
+	ResendInterval Duration `yaml:"resend_interval"`
 	// SendTimeout bounds one request to an Alertmanager.
-	SendTimeout time.Duration `yaml:"send_timeout"`
+	SendTimeout Duration `yaml:"send_timeout"`
 
 	Routing Routing `yaml:"routing"`
 
@@ -52,8 +53,8 @@ type Alertmanager struct {
 	// URL is the base address, with any path prefix but without /api/v2/alerts.
 	URL         string `yaml:"url"`
 	Username    string `yaml:"username"`
-	Password    Secret `yaml:"password"`
-	BearerToken Secret `yaml:"bearer_token"`
+	Password    Secret `yaml:",inline"`
+	BearerToken Token  `yaml:",inline"`
 	TLS         TLS    `yaml:"tls"` // applies to https:// whatever its Enabled says
 }
 
@@ -61,9 +62,9 @@ type Alertmanager struct {
 type RuleOverride struct {
 	Disabled      *bool             `yaml:"disabled"`
 	Threshold     *Threshold        `yaml:"threshold"`
-	Window        *time.Duration    `yaml:"window"`
-	For           *time.Duration    `yaml:"for"`
-	KeepFiringFor *time.Duration    `yaml:"keep_firing_for"`
+	Window        *Duration         `yaml:"window"`
+	For           *Duration         `yaml:"for"`
+	KeepFiringFor *Duration         `yaml:"keep_firing_for"`
 	Severity      string            `yaml:"severity"`
 	Labels        map[string]string `yaml:"labels"`
 	Selector      string            `yaml:"selector"`
@@ -75,30 +76,17 @@ type Threshold struct {
 	Duration bool
 }
 
-// UnmarshalText reads 300 or 5m.
-func (t *Threshold) UnmarshalText(text []byte) error {
-	if number, err := parseFloat(string(text)); err == nil {
-		*t = Threshold{Value: number}
-	} else if nanos, err := parseDuration(string(text)); err == nil {
-		*t = Threshold{time.Duration(nanos).Seconds(), true}
-	} else {
-		return fmt.Errorf("%q is not a number or a duration: write it like 5, 0.5 or 6h", text)
+// UnmarshalYAML reads 300 or 5m.
+func (t *Threshold) UnmarshalYAML(node *yaml.Node) error { return scalar(node, t, parseThreshold) }
+
+func parseThreshold(text string) (Threshold, error) {
+	if number, err := parseFloat(text); err == nil {
+		return Threshold{Value: number}, nil
 	}
-	return nil
-}
-
-// Webhooks are where the generated Alertmanager configuration sends pages and tickets.
-type Webhooks struct {
-	PageWebhook   string `yaml:"page_webhook"`
-	TicketWebhook string `yaml:"ticket_webhook"`
-}
-
-// Routing fills in the generated Alertmanager configuration. A receiver without a webhook notifies nobody.
-type Routing struct {
-	Webhooks        `yaml:",inline"`
-	WatchdogWebhook string        `yaml:"watchdog_webhook"`
-	GroupWait       time.Duration `yaml:"group_wait"`
-	GroupInterval   time.Duration `yaml:"group_interval"`
+	if d, err := parseDuration(text); err == nil {
+		return Threshold{time.Duration(d).Seconds(), true}, nil
+	}
+	return Threshold{}, fmt.Errorf("%q is not a number or a duration: write it like 5, 0.5 or 6h", text)
 }
 
 const defaultSite, runbooksPath = "http://localhost:9308", "/runbooks"
@@ -109,10 +97,10 @@ func DefaultAlerting() Alerting {
 		Job:     "epochwatch",
 		SiteURL: defaultSite, SiteAssumed: true,
 		RunbookURL:         defaultSite + runbooksPath,
-		EvaluationInterval: 15 * time.Second,
-		ResendInterval:     time.Minute,
-		SendTimeout:        10 * time.Second,
-		Routing:            Routing{GroupWait: 30 * time.Second, GroupInterval: 5 * time.Minute},
+		EvaluationInterval: Duration(15 * time.Second),
+		ResendInterval:     Duration(time.Minute),
+		SendTimeout:        Duration(10 * time.Second),
+		Routing:            Routing{GroupWait: Duration(30 * time.Second), GroupInterval: Duration(5 * time.Minute)},
 	}
 }
 
@@ -154,9 +142,9 @@ func (c *alertingCheck) that(holds bool, key, format string, args ...any) {
 	}
 }
 
-func (c *alertingCheck) atLeast(key string, d *time.Duration, least time.Duration) {
+func (c *alertingCheck) atLeast(key string, d *Duration, least time.Duration) {
 	if d != nil {
-		c.that(*d >= least, key, "is %s; it must be at least %s", *d, least)
+		c.that(*d >= Duration(least), key, "is %s; it must be at least %s", *d, least)
 	}
 }
 
@@ -170,7 +158,7 @@ func (c *alertingCheck) address(key, address string) {
 func (c *alertingCheck) alertmanager(key string, am Alertmanager) {
 	c.address(key+".url", am.URL)
 	c.that(!strings.Contains(am.URL, "/api/v"), key+".url", "names an API path; give only the address before /api")
-	hasPassword, hasToken := !am.Password.IsZero(), !am.BearerToken.IsZero()
+	hasPassword, hasToken := !am.Password.IsZero(), !Secret(am.BearerToken).IsZero()
 	c.that(!hasToken || am.Username == "", key, "has both a username and a bearer_token; keep one")
 	c.that(!hasPassword || am.Username != "", key, "has a password but no username")
 }
@@ -182,7 +170,7 @@ func (c *alertingCheck) override(key string, o RuleOverride) {
 	c.atLeast(key+".window", o.Window, time.Second)
 	if o.Window != nil {
 		// The built-in evaluator keeps several windows of history in memory.
-		c.that(*o.Window <= 24*time.Hour, key+".window", "is %s; it must be at most 24h", *o.Window)
+		c.that(*o.Window <= Duration(24*time.Hour), key+".window", "is %s; it must be at most 24h", *o.Window)
 	}
 	c.atLeast(key+".for", o.For, 0)
 	c.atLeast(key+".keep_firing_for", o.KeepFiringFor, 0)
@@ -204,7 +192,7 @@ func (c *alertingCheck) fixedText(key, text string) {
 }
 
 func (c *alertingCheck) labelName(key, name string) {
-	valid := regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`).MatchString(name) && !strings.HasPrefix(name, "__")
+	valid := isIdentifier(name) && !strings.HasPrefix(name, "__")
 	c.that(valid, key, "has %q, which is not a label name; use letters, digits and single underscores", name)
 	// Overwriting one of these would merge alerts that must stay apart.
 	reserved := []string{
@@ -212,22 +200,4 @@ func (c *alertingCheck) labelName(key, name string) {
 		"broker", "consumergroup", "topic", "request", "error", "collector", "target", "limit",
 	}
 	c.that(!slices.Contains(reserved, name), key, "has %q, which the rules set themselves; choose another name", name)
-}
-
-func (c *alertingCheck) webhook(key, address string) {
-	if address != "" {
-		c.address(key, address)
-	}
-}
-
-func (c *alertingCheck) webhooks(key string, w Webhooks) {
-	c.webhook(key+".page_webhook", w.PageWebhook)
-	c.webhook(key+".ticket_webhook", w.TicketWebhook)
-}
-
-func (c *alertingCheck) routing(r Routing) {
-	c.webhooks("routing", r.Webhooks)
-	c.webhook("routing.watchdog_webhook", r.WatchdogWebhook)
-	c.atLeast("routing.group_wait", &r.GroupWait, 0)
-	c.atLeast("routing.group_interval", &r.GroupInterval, time.Second)
 }

@@ -45,8 +45,8 @@ func (r *report) complain(err error) {
 	unread := r.problems
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		path, complaint, _ := strings.Cut(line, " ")
-		// A key that could not be read leaves its section incomplete, which is no second mistake.
-		if !slices.ContainsFunc(unread, func(known problem) bool { return strings.HasPrefix(known.path, path+".") }) {
+		// A key that could not be read is left empty, and its section incomplete, which is no second mistake.
+		if !slices.ContainsFunc(unread, func(known problem) bool { return strings.HasPrefix(known.path+".", path+".") }) {
 			place{r, path}.failf("%s", complaint)
 		}
 	}
@@ -78,6 +78,6 @@ func (am *Alertmanager) finish(at place) {
 		at.key("url").failf("%q may hold a login with special characters: percent-encode them, or use username and password in the file", Redact(am.URL))
 	}
 	at.key("password").checkSecret(am.Password)
-	at.key("bearer_token").checkSecret(am.BearerToken)
+	at.key("bearer_token").checkSecret(Secret(am.BearerToken))
 	at.key("tls").checkTLS(am.TLS)
 }

@@ -18,17 +18,17 @@ func TestAlertingReportsEveryMistakeByItsKey(t *testing.T) {
 		Alertmanagers: []Alertmanager{
 			{URL: "ann:hunter2@alertmanager:9093"},
 			{URL: "http://a:9093/api/v2/alerts"},
-			{URL: "http://b:9093", Username: "ann", BearerToken: SecretValue("hunter2")},
+			{URL: "http://b:9093", Username: "ann", BearerToken: Token(SecretValue("hunter2"))},
 			{URL: "http://b:9093/", Password: SecretValue("hunter2")},
 		},
 		RunbookURL: "/runbooks",
 		Labels:     map[string]string{"on-call": "a", "topic": "b", "team": "{{ $labels.topic }}"},
 		KeepLabels: []string{"env) or (up"},
 		Rules: map[string]RuleOverride{
-			"A": {Threshold: &Threshold{Value: math.NaN()}, Window: new(time.Duration(0)), For: new(-time.Second), Severity: "page"},
-			"B": {Threshold: &Threshold{Value: -1}, Window: new(48 * time.Hour), Labels: map[string]string{"severity": "info"}},
+			"A": {Threshold: &Threshold{Value: math.NaN()}, Window: new(Duration(0)), For: new(Duration(-time.Second)), Severity: "page"},
+			"B": {Threshold: &Threshold{Value: -1}, Window: new(Duration(48 * time.Hour)), Labels: map[string]string{"severity": "info"}},
 		},
-		Routing: Routing{Webhooks: Webhooks{PageWebhook: "pager"}, GroupWait: -time.Second},
+		Routing: Routing{Webhooks: Webhooks{PageWebhook: "pager"}, GroupWait: Duration(-time.Second)},
 	}
 	got := a.Validate().Error()
 	for _, want := range []string{

@@ -110,18 +110,18 @@ func (c *Cluster) finishServers(cluster place) {
 				at.index(i).failf("%s:// needs TLS: set %s", protocol, cluster.key("tls").key("enabled").name())
 			case strings.HasPrefix(protocol, "SASL_") && !cluster.key("sasl").given():
 				at.index(i).failf("%s:// needs a login: turn SASL on and set %s", protocol, cluster.key("sasl").key("mechanism").name())
-			case !slices.Contains(c.Servers, address):
+			default:
 				c.Servers = append(c.Servers, address)
 			}
 		}
 	}
-	if len(c.Servers) == 0 {
+	if c.Servers = distinct(c.Servers); len(c.Servers) == 0 {
 		at.missing("the cluster needs a bootstrap address, such as kafka-1:9092")
 	}
 }
 
 func (c *Cluster) finishTiming(at place) {
-	if c.PollInterval < time.Second {
+	if c.PollInterval < Duration(time.Second) {
 		at.key("poll_interval").failf("%s is too short: use 1s or more", c.PollInterval)
 	}
 	if timeout := at.key("poll_timeout"); !timeout.given() {
@@ -157,10 +157,10 @@ func (c *Cluster) finishEndpoints(at place) {
 		if err == nil && strings.Contains(address, "{") {
 			err = fmt.Errorf("%q has a placeholder, which only brokers fill in: write the consumer's host", Redact(text))
 		}
-		if at.key("consumer_metrics").index(i).fail(err); !slices.Contains(c.ConsumerMetrics, address) {
-			c.ConsumerMetrics = append(c.ConsumerMetrics, address)
-		}
+		at.key("consumer_metrics").index(i).fail(err)
+		c.ConsumerMetrics = append(c.ConsumerMetrics, address)
 	}
+	c.ConsumerMetrics = distinct(c.ConsumerMetrics)
 
 	auth, login := at.key("metrics_auth"), c.MetricsAuth
 	switch {
@@ -212,7 +212,7 @@ func (f *Filter) finish() {
 
 func (l Limits) finish(at place) {
 	const leastBytes = 1 << 10
-	for key, size := range map[string]int{"reply_bytes": l.ReplyBytes, "log_line_bytes": l.LogLineBytes} {
+	for key, size := range map[string]Size{"reply_bytes": l.ReplyBytes, "log_line_bytes": l.LogLineBytes} {
 		if size < leastBytes {
 			at.key(key).failf("%d bytes is too small: use 1KiB or more", size)
 		}

@@ -3,7 +3,6 @@ package config
 
 import (
 	"reflect"
-	"regexp"
 	"time"
 )
 
@@ -20,13 +19,13 @@ type Cluster struct {
 	// Labels are added to every series of the cluster.
 	Labels map[string]string `yaml:"labels"`
 	// Servers are bootstrap addresses, each host:port.
-	Servers []string `yaml:"servers"`
-	TLS     TLS      `yaml:"tls"`
-	SASL    SASL     `yaml:"sasl"`
+	Servers List[string] `yaml:"servers"`
+	TLS     TLS          `yaml:"tls"`
+	SASL    SASL         `yaml:"sasl"`
 
-	PollInterval time.Duration `yaml:"poll_interval"`
+	PollInterval Duration `yaml:"poll_interval"`
 	// PollTimeout may exceed the interval; polls then run back to back.
-	PollTimeout time.Duration `yaml:"poll_timeout"`
+	PollTimeout Duration `yaml:"poll_timeout"`
 
 	Topics Filter `yaml:"topics"`
 	Groups Filter `yaml:"groups"`
@@ -35,21 +34,25 @@ type Cluster struct {
 	// PartitionSeries is false for topic-level series only.
 	PartitionSeries bool `yaml:"partition_series"`
 	// StallAfter is how long a commit must stand still behind readable records to count as stalled.
-	StallAfter time.Duration      `yaml:"stall_after"`
+	StallAfter Duration           `yaml:"stall_after"`
 	Collectors map[Collector]bool `yaml:"collectors"`
 	Limits     Limits             `yaml:"limits"`
 	// CanaryTopic is the only topic that epochwatch ever writes to.
 	CanaryTopic string `yaml:"canary_topic"`
 
-	BrokerMetrics   []MetricsEndpoint `yaml:"broker_metrics"`
-	ConsumerMetrics []string          `yaml:"consumer_metrics"`
-	MetricsAuth     MetricsAuth       `yaml:"metrics_auth"`
-	BrokerLogs      []string          `yaml:"broker_logs" config:"path"` // globs; "-" is standard input
+	BrokerMetrics   List[MetricsEndpoint] `yaml:"broker_metrics"`
+	ConsumerMetrics List[string]          `yaml:"consumer_metrics"`
+	MetricsAuth     MetricsAuth           `yaml:"metrics_auth"`
+	BrokerLogs      List[string]          `yaml:"broker_logs"` // globs; "-" is standard input
+	// BrokerLogTimezone is that of stamps which name none.
+	BrokerLogTimezone Zone `yaml:"broker_log_timezone"`
 	// ZooKeeper holds connect strings as typed: host:port, comma-separated, with an optional /chroot.
-	ZooKeeper []string `yaml:"zookeeper"`
+	ZooKeeper List[string] `yaml:"zookeeper"`
 
 	// Teams are those of Alerting, which say how to judge their groups.
-	Teams []Team
+	Teams []Team `yaml:"-"`
+	// ZooKeeperOffsets is true if offsets in ZooKeeper were asked for, as from kafka_exporter. They are not read.
+	ZooKeeperOffsets bool `yaml:"-"`
 }
 
 // Equal reports whether both clusters have the same settings. A secret or certificate that is read
@@ -72,24 +75,25 @@ type Collector string
 
 // The collectors. All but OffsetsTopic, SessionProbe and Canary are on by default.
 const (
-	FetchSessions Collector = "fetch-sessions"
-	Heartbeats    Collector = "heartbeats"
-	Groups        Collector = "groups"
-	Lag           Collector = "lag"
-	Epochs        Collector = "epochs"
-	Controller    Collector = "controller"
-	Transactions  Collector = "transactions"
-	Disks         Collector = "disks"
-	Load          Collector = "load"
-	Canary        Collector = "canary"
-	OffsetsTopic  Collector = "offsets-topic"
-	SessionProbe  Collector = "session-probe"
+	FetchSessions    Collector = "fetch-sessions"
+	Heartbeats       Collector = "heartbeats"
+	Groups           Collector = "groups"
+	Lag              Collector = "lag"
+	TimestampLookups Collector = "timestamp-lookups"
+	Epochs           Collector = "epochs"
+	Controller       Collector = "controller"
+	Transactions     Collector = "transactions"
+	Disks            Collector = "disks"
+	Load             Collector = "load"
+	Canary           Collector = "canary"
+	OffsetsTopic     Collector = "offsets-topic"
+	SessionProbe     Collector = "session-probe"
 )
 
 // Filter picks names by unanchored regular expressions. A nil expression is not applied.
 type Filter struct {
-	Include *regexp.Regexp `yaml:"include"`
-	Exclude *regexp.Regexp `yaml:"exclude"`
+	Include *Pattern `yaml:"include"`
+	Exclude *Pattern `yaml:"exclude"`
 }
 
 // Allows reports whether name passes. Exclusion wins.
@@ -98,16 +102,16 @@ func (f Filter) Allows(name string) bool {
 }
 
 func (f Filter) equal(other Filter) bool {
-	same := func(a, b *regexp.Regexp) bool { return a == b || a != nil && b != nil && a.String() == b.String() }
+	same := func(a, b *Pattern) bool { return a == b || a != nil && b != nil && a.String() == b.String() }
 	return same(f.Include, other.Include) && same(f.Exclude, other.Exclude)
 }
 
 // Limits bound what one cluster can cost.
 type Limits struct {
-	ReplyBytes   int `yaml:"reply_bytes" config:"bytes"` // one Kafka reply or metrics page
-	LogLineBytes int `yaml:"log_line_bytes" config:"bytes"`
-	Groups       int `yaml:"groups"`
-	Series       int `yaml:"series"`
+	ReplyBytes   Size `yaml:"reply_bytes"` // one Kafka reply or metrics page
+	LogLineBytes Size `yaml:"log_line_bytes"`
+	Groups       int  `yaml:"groups"`
+	Series       int  `yaml:"series"`
 }
 
 // MetricsEndpoint is one --broker.metrics value.
@@ -120,7 +124,7 @@ type MetricsEndpoint struct {
 // MetricsAuth secures JMX and Prometheus-text endpoints.
 type MetricsAuth struct {
 	Username string `yaml:"username"`
-	Password Secret `yaml:"password"`
+	Password Secret `yaml:",inline"`
 	TLS      TLS    `yaml:"tls"` // applies to jmxs:// and https:// whatever its Enabled says
 }
 
@@ -128,13 +132,13 @@ type MetricsAuth struct {
 func DefaultCluster() Cluster {
 	return Cluster{
 		Servers:         []string{"localhost:9092"},
-		PollInterval:    15 * time.Second,
-		PollTimeout:     10 * time.Second,
+		PollInterval:    Duration(15 * time.Second),
+		PollTimeout:     Duration(10 * time.Second),
 		ShowAllOffsets:  true,
 		PartitionSeries: true,
-		StallAfter:      2 * time.Minute,
+		StallAfter:      Duration(2 * time.Minute),
 		Collectors: map[Collector]bool{
-			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, Epochs: true, Controller: true, Transactions: true, Disks: true, Load: true,
+			FetchSessions: true, Heartbeats: true, Groups: true, Lag: true, TimestampLookups: true, Epochs: true, Controller: true, Transactions: true, Disks: true, Load: true,
 			OffsetsTopic: false, SessionProbe: false, Canary: false,
 		},
 		Limits: Limits{ReplyBytes: 128 << 20, LogLineBytes: 1 << 20, Groups: 100_000, Series: 5_000_000},

@@ -14,10 +14,6 @@ import (
 
 // parseYAML returns the top node of a file, or nil for a file with nothing but comments.
 func parseYAML(name, text string) (*yaml.Node, error) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if err := checkCharacters(name, text); err != nil {
-		return nil, err
-	}
 	var top *yaml.Node
 	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -35,27 +31,7 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 	}
 }
 
-// checkCharacters finds what editors and web pages put in, for which YAML gives no line or no hint.
-func checkCharacters(name, text string) error {
-	for i, line := range strings.Split(text, "\n") {
-		content := strings.TrimLeft(line, " ")
-		switch {
-		case !utf8.ValidString(line):
-			return fmt.Errorf("%s:%d: the line is not UTF-8: save the file as UTF-8", name, i+1)
-		case noBreakSpace.MatchString(content):
-			return fmt.Errorf("%s:%d: the line has no-break spaces, as copied from a web page: use plain ones", name, i+1)
-		case strings.HasPrefix(line, "```"):
-			return fmt.Errorf("%s:%d: the line is a Markdown fence: remove it", name, i+1)
-		case curlyQuote.MatchString(content):
-			return fmt.Errorf("%s:%d: the value starts with a curly quote: use straight ones", name, i+1)
-		}
-	}
-	return nil
-}
-
 var (
-	noBreakSpace  = regexp.MustCompile(`^(-|(- +)?[\w-]+:)? *\x{a0}`)
-	curlyQuote    = regexp.MustCompile(`^(- +|(- +)?\w+: +)\[?[“”‘’]`)
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
@@ -70,6 +46,9 @@ func explainSyntax(name, text string, err error) error {
 	}
 	if tab := tabIndent.FindStringIndex(text); tab != nil {
 		return fmt.Errorf("%s:%d: the line is indented with a tab: use spaces", name, lineAt(tab[0]))
+	}
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("%s:%d: the line is not UTF-8: save the file as UTF-8", name, lineAt(strings.IndexRune(text, utf8.RuneError)))
 	}
 	m := syntaxError.FindStringSubmatch(err.Error())
 	if m == nil {

@@ -75,7 +75,7 @@ func TestFlagQuotedWithItsValue(t *testing.T) {
 }
 
 func TestSecurityFlagsNeedTheirSwitch(t *testing.T) {
-	args := []string{"--sasl.mechanism=plain", "--tls.ca-file=nowhere", "--sasl.handshake=false", "--server.tls.cert-file=x"}
+	args := []string{"--sasl.mechanism=plain", "--tls.ca-file=nowhere", "--server.tls.cert-file=x"}
 	wantCluster(t, mustLoad(t, args...).Clusters[0], config.DefaultCluster())
 	flags, _ := parse(args...)
 	want := []string{
@@ -92,9 +92,9 @@ func TestEnvironmentFallbacks(t *testing.T) {
 	t.Setenv("SASL_OAUTHBEARER_TOKEN_URL", "https://idp/token")
 	t.Setenv("BROKER_METRICS_PASSWORD", "b")
 	want := config.DefaultCluster()
-	want.MetricsAuth = config.MetricsAuth{Username: "jmx", Password: config.SecretEnv("BROKER_METRICS_PASSWORD")}
+	want.MetricsAuth = config.MetricsAuth{Username: "jmx", Password: config.Secret{Env: "BROKER_METRICS_PASSWORD"}}
 	want.SASL = config.SASL{
-		Mechanism: config.OAuthBearer, Username: "me", Password: config.SecretEnv("SASL_USER_PASSWORD"),
+		Mechanism: config.OAuthBearer, Username: "me", Password: config.Secret{Env: "SASL_USER_PASSWORD"},
 		OAuth: config.OAuth{TokenURL: "https://idp/token", Scopes: []string{"x", "y"}},
 	}
 	wantCluster(t, mustLoad(t, "--sasl.enabled", "--sasl.mechanism=OAuthBearer", "--sasl.username=me", "--sasl.oauthbearer-scopes=x,y",
@@ -192,9 +192,7 @@ func TestFlagMistakes(t *testing.T) {
 		"--limit.groups=0":                                       "use 1 or more",
 		"--tls.enabled=banana":                                   `--tls.enabled: "banana" is neither true nor false`,
 		"--tls.enabled --tls.cert-file=a":                        "give both",
-		"--use.consumelag.zookeeper":                             "--use.consumelag.zookeeper: offsets stored in ZooKeeper are not supported",
 		"--sasl.enabled":                                         "set --sasl.mechanism",
-		"--sasl.enabled --sasl.handshake=false":                  "--sasl.handshake=false: SASL without a handshake is not supported",
 		login + "scram-sha-215":                                  `did you mean "SCRAM-SHA-`,
 		login + "plain":                                          "PLAIN needs a password: set --sasl.password",
 		login + "plain --sasl.password=a --sasl.password-file=b": "give only one of",
@@ -267,4 +265,22 @@ func TestServerTLSAsksForACertificateAndRotatesItsOwn(t *testing.T) {
 	if diff := cmp.Diff([]string{"refused", "refused", "old", "new"}, append(got, serverName(client))); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestWhatKafkaExporterPutsUpWith(t *testing.T) {
+	ca := authtest.NewAuthority(t, "ca")
+	dir := filepath.Dir(ca.File)
+	args := []string{
+		"--tls.enabled", "--tls.ca-file=" + ca.File, "--tls.key-file=" + filepath.Join(dir, "key-file"), "--use.consumelag.zookeeper",
+		"--sasl.enabled", "--sasl.handshake=false", "--sasl.mechanism=plain", "--sasl.username=me", "--sasl.password=a",
+	}
+	bothAbsent := append(slices.Clone(args), "--tls.cert-file="+filepath.Join(dir, "cert-file"))
+	if got := mustLoad(t, bothAbsent...).Clusters[0]; got.TLS != (config.TLS{Enabled: true, CAFile: ca.File}) || !got.ZooKeeperOffsets {
+		t.Errorf("got %+v", got)
+	}
+	if flags, _ := parse(bothAbsent...); len(flags.Warnings()) != 2 || !strings.Contains(flags.Warnings()[0], "no client certificate is sent") {
+		t.Errorf("the warnings are %q", flags.Warnings())
+	}
+	_, err := load(append(args, "--tls.cert-file="+ca.Issue(t, "me").CertFile)...)
+	wantError(t, err, "cannot read the key file")
 }

@@ -19,14 +19,10 @@ func dryLoad(t *testing.T, args []string, text string) {
 	if _, err := app.Parse(NormalizeArgs(app, args)); err != nil {
 		return
 	}
-	top, err := parseYAML("f", text)
-	if err != nil {
-		return
-	}
 	r := newReport("f")
 	r.skipFiles = true
 	flags.Notices()
-	cfg, err := flags.build(place{report: r}, top)
+	cfg, err := flags.build(place{report: r}, text)
 	if err == nil && (len(cfg.Clusters) == 0 || slices.ContainsFunc(cfg.Clusters, func(c Cluster) bool {
 		return len(c.Servers) == 0 || c.PollTimeout <= 0 || !c.Equal(c) //nolint:gocritic // Equal must be reflexive
 	})) {
@@ -43,7 +39,7 @@ func FuzzFile(f *testing.F) {
 	f.Add([]byte("clusters: [&a {servers: a, limits: {reply_bytes: 1MiB}, sasl: {mechanism: plain, password: x}}, {<<: [*a, *a]}]"))
 	f.Add([]byte("alerting: &a {<<: [*a, *a], rules: {? [x] : {for: 1d}}}"))
 	f.Add([]byte("\xff\xfea\x00:\x00"))
-	f.Fuzz(func(t *testing.T, data []byte) { dryLoad(t, nil, decodeText(data)) })
+	f.Fuzz(func(t *testing.T, data []byte) { dryLoad(t, nil, string(data)) })
 }
 
 func FuzzFlagValue(f *testing.F) {
@@ -67,8 +63,7 @@ func FuzzAddress(f *testing.F) {
 				t.Errorf("%q gives %q, which gives %q, %v, %v", text, address, again, err, splitErr)
 			}
 		}
-		var e MetricsEndpoint
-		if e.UnmarshalText([]byte(text)) == nil && (strings.Contains(e.URL, "@") || e.Node != nil && *e.Node < 0) {
+		if e, err := parseEndpoint(text); err == nil && (strings.Contains(e.URL, "@") || e.Node != nil && *e.Node < 0) {
 			t.Errorf("%q gives %+v", text, e)
 		}
 		_, _ = parseZooKeeper(text)

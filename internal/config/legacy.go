@@ -1,7 +1,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -24,6 +27,7 @@ func idleFlags() []idleFlag {
 		{"group.workers", single, batched},
 		{"group.metrics.timeout", single, "see --poll.timeout"},
 		{"concurrent.enable", boolean, "scrapes are served from the last poll and never wait for Kafka"},
+		{"sasl.handshake", boolean, "every login begins with Kafka's handshake, which brokers accept since 1.0"},
 		{"verbosity", single, "see --log.level"},
 		{"log.enable-sarama", boolean, "epochwatch does not use sarama; see --log.level"},
 	}
@@ -36,18 +40,34 @@ func (f *Flags) registerLegacy(app *kingpin.Application) {
 		f.typed.register(app, idle.name, idle.form, "No effect: "+idle.why+".").Hidden()
 	}
 	f.typed.register(app, "sasl.kerberos-auth-type", single, "keytabAuth or userAuth. Default: the keytab, if one is given.").Hidden()
-	f.typed.register(app, "sasl.handshake", boolean, "Must stay on.").Hidden()
-	f.typed.register(app, "use.consumelag.zookeeper", boolean, "Must stay off.").Hidden()
+	f.typed.register(app, zooKeeperOffsetsFlag, boolean, "Offsets in ZooKeeper are not read.").Hidden()
 }
 
-// refuseLegacy reports the flags that ask for something epochwatch lacks.
-func (f *Flags) refuseLegacy(at place) {
-	if f.typed.is("use.consumelag.zookeeper", "true") {
-		at.failf("--use.consumelag.zookeeper: offsets stored in ZooKeeper are not supported: remove the flag; groups that commit to Kafka are read without it")
+const zooKeeperOffsetsFlag = "use.consumelag.zookeeper"
+
+// clientPairAbsent reports whether the flags name a client certificate and key of which neither exists.
+// kafka_exporter goes on without them, and its Helm chart relies on that for a secret that holds only a CA.
+func (f *Flags) clientPairAbsent() bool {
+	absent := func(flag string) bool {
+		if !f.typed.has(flag) || strings.Contains(f.typed[flag][0], pemMarker) {
+			return false
+		}
+		_, err := os.Stat(f.typed[flag][0])
+		return errors.Is(err, fs.ErrNotExist)
 	}
-	if f.typed.is("sasl.handshake", "false") && f.typed.is("sasl.enabled", "true") {
-		at.failf("--sasl.handshake=false: SASL without a handshake is not supported: remove the flag; every broker since Kafka 1.0 accepts the handshake")
+	return f.typed.is("tls.enabled", "true") && absent("tls.cert-file") && absent("tls.key-file")
+}
+
+// Warnings returns a line for each flag that asks for something which is not done, to be logged once.
+func (f *Flags) Warnings() (warnings []string) {
+	if f.clientPairAbsent() {
+		warnings = append(warnings, fmt.Sprintf("--tls.cert-file and --tls.key-file: neither %s nor %s exists, so no client certificate is sent",
+			f.typed["tls.cert-file"][0], f.typed["tls.key-file"][0]))
 	}
+	if f.typed.is(zooKeeperOffsetsFlag, "true") {
+		warnings = append(warnings, "--"+zooKeeperOffsetsFlag+": offsets stored in ZooKeeper are not read; groups that commit to Kafka are")
+	}
+	return warnings
 }
 
 // switchedOff returns the flag that must be on for s to count, if it is not.

@@ -1,11 +1,11 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -28,45 +28,56 @@ func (f *Flags) LoadAlerting() (Alerting, error) {
 }
 
 func (f *Flags) load(r *report) (Config, error) {
-	var top *yaml.Node
-	if f.File != "" {
-		text, err := readText(f.File)
-		if err != nil {
-			return Config{}, fmt.Errorf("--config.file: %w", err)
-		}
-		if top, err = parseYAML(f.File, text); err != nil {
-			return Config{}, err
-		}
-		// An editor or a failed template can leave the file empty. That must not turn into watching localhost.
-		if top == nil && !f.typed.has("kafka.server") {
-			return Config{}, fmt.Errorf("%s is empty: list clusters in it, or give --kafka.server", f.File)
-		}
+	if f.File == "" {
+		return f.build(place{report: r}, "")
 	}
-	return f.build(place{report: r}, top)
+	text, err := readText(f.File, maxConfigBytes)
+	if err != nil {
+		return Config{}, fmt.Errorf("--config.file: %w", err)
+	}
+	return f.build(place{report: r}, text)
 }
 
-// build makes the settings from the flags and the file's top node, which may be nil.
-func (f *Flags) build(root place, top *yaml.Node) (Config, error) {
-	cfg := Config{Alerting: DefaultAlerting()}
-	f.refuseLegacy(root)
+// sections holds the two parts of the file, each to be decoded over its defaults.
+type sections struct{ Clusters, Alerting yaml.Node }
+
+// readSections reports the file's mistakes. It fails for one that leaves nothing to check.
+func (f *Flags) readSections(root place, text string) (file sections, err error) {
+	top, err := parseYAML(root.file, text)
+	switch {
+	case err != nil:
+		return file, err
+	// An editor or a failed template can leave the file empty. That must not turn into watching localhost.
+	case top == nil && f.File != "" && !f.typed.has("kafka.server"):
+		return file, fmt.Errorf("%s is empty: list clusters in it, or give --kafka.server", f.File)
+	case top == nil:
+		return file, nil
+	case top.Kind != yaml.MappingNode:
+		return file, fmt.Errorf(`%s:%d: expected "clusters:" or "alerting:" at the top of the file`, root.file, top.Line)
+	}
+	if err := root.indexLines(top); err != nil {
+		return file, err
+	}
+	root.checkStrictly(text)
+	decode(top, &file)
+	return file, nil
+}
+
+// build makes the settings from the flags and the file's text, which may be empty.
+func (f *Flags) build(root place, text string) (Config, error) {
+	file, err := f.readSections(root, text)
+	if err != nil {
+		return Config{}, err
+	}
 	if !root.skipFiles {
 		f.checkWeb(root)
 	}
-
-	d := newDecoder(filepath.Dir(f.File))
-	for _, e := range d.sections(root, top) {
-		switch at := root.key(e.key.Value); e.key.Value {
-		case "clusters":
-			d.record(at, e.key)
-			cfg.Clusters = f.fileClusters(d, at, unalias(e.value))
-		case "alerting":
-			d.record(at, e.key)
-			d.decode(at, e.value, reflect.ValueOf(&cfg.Alerting).Elem(), "")
-		default:
-			d.unknownSection(root, e.key)
-		}
-	}
-	if !root.key("clusters").given() {
+	cfg := Config{Alerting: DefaultAlerting()}
+	decode(&file.Alerting, &cfg.Alerting)
+	f.folder().alerting(&cfg.Alerting)
+	if clusters := root.key("clusters"); clusters.given() {
+		cfg.Clusters = f.fileClusters(clusters, unalias(&file.Clusters))
+	} else {
 		cfg.Clusters = []Cluster{f.flagCluster(root.key(flagsRoot))}
 	}
 	f.finishAlerting(root.key("alerting"), &cfg.Alerting)
@@ -75,7 +86,7 @@ func (f *Flags) build(root place, top *yaml.Node) (Config, error) {
 	}
 	// Constant labels tell clusters apart, so alerts must keep them.
 	for i, c := range cfg.Clusters {
-		cfg.Clusters[i].Teams = cfg.Alerting.Teams
+		cfg.Clusters[i].Teams, cfg.Clusters[i].ZooKeeperOffsets = cfg.Alerting.Teams, f.typed.is(zooKeeperOffsetsFlag, "true")
 		cfg.Alerting.KeepLabels = slices.AppendSeq(cfg.Alerting.KeepLabels, maps.Keys(c.Labels))
 	}
 	slices.Sort(cfg.Alerting.KeepLabels)
@@ -83,33 +94,26 @@ func (f *Flags) build(root place, top *yaml.Node) (Config, error) {
 	return cfg, nil
 }
 
-func (d *decoder) sections(root place, top *yaml.Node) []entry {
-	if top == nil {
-		return nil
-	}
-	if top.Kind != yaml.MappingNode {
-		root.failf(`%s:%d: expected "clusters:" or "alerting:" at the top of the file`, root.file, top.Line)
-		return nil
-	}
-	return d.entries(root, top, 0)
-}
+func (f *Flags) folder() folder { return folder(filepath.Dir(f.File)) }
 
-func (d *decoder) unknownSection(root place, key *yaml.Node) {
-	if _, ok := d.fields(reflect.ValueOf(&Cluster{}).Elem())[key.Value]; ok {
-		d.record(root.key(key.Value), key)
-		root.key(key.Value).failf(`this key belongs to a cluster: put it in an item under "clusters:"`)
-		return
-	}
-	d.unknownKey(root, key, []string{"alerting", "clusters"})
-}
-
-// applyFlags stores the given flags in c.
-func (f *Flags) applyFlags(at place, c *Cluster, use func(setting) bool) {
-	for _, s := range settings() {
-		if _, off := f.switchedOff(s); f.typed.has(s.flag) && !off && use(s) {
-			d := newDecoder("")
-			d.flag = s.flag
-			d.decode(at, s.node(f.typed[s.flag]), reflect.ValueOf(c).Elem(), "")
+// applyFlags stores the given flags in c. They are decoded as the file is, so both accept the same values.
+func (f *Flags) applyFlags(at place, c *Cluster, all []setting) {
+	for _, s := range all {
+		if _, off := f.switchedOff(s); !f.typed.has(s.flag) || off {
+			continue
+		}
+		setting := at.key(s.key)
+		if !setting.given() {
+			at.origins[setting.path] = origin{flag: s.flag}
+		}
+		if mistakes, found := errors.AsType[*yaml.TypeError](s.node(f.typed[s.flag]).Decode(c)); found {
+			for _, complaint := range mistakes.Errors {
+				advice := "expected a whole number" // the one kind that the library parses and kingpin does not
+				if m := refused.FindStringSubmatch(complaint); m != nil {
+					advice = m[3]
+				}
+				setting.failAt(origin{flag: s.flag}, errors.New(advice))
+			}
 		}
 	}
 }
@@ -117,14 +121,13 @@ func (f *Flags) applyFlags(at place, c *Cluster, use func(setting) bool) {
 // flagCluster returns the cluster that the command line and its environment variables describe.
 func (f *Flags) flagCluster(at place) Cluster {
 	c := DefaultCluster()
-	f.applyFlags(at, &c, func(setting) bool { return true })
-	// A mistake in a whole section belongs to no one flag of it.
-	for _, section := range []string{"tls", "sasl", "sasl.oauth", "sasl.kerberos", "metrics_auth", "metrics_auth.tls"} {
-		delete(at.origins, at.key(section).path)
+	f.applyFlags(at, &c, settings())
+	if f.clientPairAbsent() {
+		c.TLS.CertFile, c.TLS.KeyFile = "", ""
 	}
 	fromEnv := func(secret *Secret, name string) {
 		if secret.IsZero() && os.Getenv(name) != "" {
-			*secret = SecretEnv(name)
+			secret.Env = name
 		}
 	}
 	if c.MetricsAuth.Username != "" {
@@ -148,7 +151,7 @@ func (f *Flags) flagCluster(at place) Cluster {
 	return c
 }
 
-func (f *Flags) fileClusters(d *decoder, at place, list *yaml.Node) []Cluster {
+func (f *Flags) fileClusters(at place, list *yaml.Node) []Cluster {
 	for _, s := range append(settings(), setting{flag: "sasl.enabled", key: "sasl"}) {
 		turnedOff := s.form == boolean && f.typed.is(s.flag, "false")
 		if f.typed.has(s.flag) && !s.shared() && !turnedOff {
@@ -156,18 +159,19 @@ func (f *Flags) fileClusters(d *decoder, at place, list *yaml.Node) []Cluster {
 		}
 	}
 	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
-		at.failf(`expected a list, each item starting like "- name: prod"`)
+		at.failf(expectedClusters)
 		return nil
 	}
+	shared := slices.DeleteFunc(settings(), func(s setting) bool { return !s.shared() || !f.typed.has(s.flag) })
 	clusters := make([]Cluster, len(list.Content))
 	for i, item := range list.Content {
 		at, c := at.index(i), &clusters[i]
 		*c = DefaultCluster()
 		c.Servers = nil
-		f.applyFlags(at, c, setting.shared)
-		d.record(at, item)
-		d.decode(at, item, reflect.ValueOf(c).Elem(), "")
-		if unalias(item).Kind == yaml.SequenceNode || unalias(item).ShortTag() == "!!str" {
+		f.applyFlags(at, c, shared)
+		decode(item, c)
+		f.folder().cluster(c)
+		if unalias(item).Kind != yaml.MappingNode {
 			continue // already reported, and everything would be missing
 		}
 		if tls := at.key("tls"); tls.given() && !tls.key("enabled").given() {

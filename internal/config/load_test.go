@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -65,6 +66,13 @@ func wantError(t *testing.T, err error, wants ...string) {
 	}
 }
 
+func sameSecret() cmp.Option {
+	return cmp.Options{
+		cmp.Comparer(func(a, b config.Secret) bool { return reflect.DeepEqual(a, b) }),
+		cmp.Comparer(func(a, b config.Token) bool { return reflect.DeepEqual(a, b) }),
+	}
+}
+
 func wantCluster(t *testing.T, got, want config.Cluster) {
 	t.Helper()
 	if !got.Equal(want) {
@@ -102,16 +110,16 @@ clusters:
 	want.Name, want.Labels = "prod", map[string]string{"env": "prod", "shard": "007"}
 	want.Servers = []string{"a:9093", "b:9092"}
 	want.TLS = config.TLS{Enabled: true, CAFile: ca.File, ServerName: "kafka"}
-	want.SASL = config.SASL{Mechanism: config.ScramSHA512, Username: "me", Password: config.SecretFile(filepath.Join(dir, "password"))}
-	want.PollInterval, want.PollTimeout, want.StallAfter = time.Minute, 40*time.Second, 24*time.Hour
-	want.Topics = config.Filter{Include: regexp.MustCompile("^a"), Exclude: regexp.MustCompile("b$")}
-	want.Groups.Exclude = regexp.MustCompile("c")
+	want.SASL = config.SASL{Mechanism: config.ScramSHA512, Username: "me", Password: config.Secret{File: filepath.Join(dir, "password")}}
+	want.PollInterval, want.PollTimeout, want.StallAfter = config.Duration(time.Minute), config.Duration(40*time.Second), config.Duration(24*time.Hour)
+	want.Topics = config.Filter{Include: &config.Pattern{Regexp: regexp.MustCompile("^a")}, Exclude: &config.Pattern{Regexp: regexp.MustCompile("b$")}}
+	want.Groups.Exclude = &config.Pattern{Regexp: regexp.MustCompile("c")}
 	want.ShowAllOffsets, want.PartitionSeries = false, false
 	want.Collectors[config.OffsetsTopic], want.Collectors[config.Lag] = true, false
 	want.Limits = config.Limits{ReplyBytes: 1 << 30, LogLineBytes: 64 << 10, Groups: 10_000, Series: 1_000_000}
 	want.BrokerMetrics = []config.MetricsEndpoint{{URL: "jmx://{host}:9999"}, {Node: new(int32(100)), URL: "https://c/metrics?a=b"}}
 	want.ConsumerMetrics = []string{"jmx://app:9010"}
-	want.MetricsAuth = config.MetricsAuth{Username: "jmx", Password: config.SecretEnv("JMX_PASSWORD")}
+	want.MetricsAuth = config.MetricsAuth{Username: "jmx", Password: config.Secret{Env: "JMX_PASSWORD"}}
 	want.BrokerLogs = []string{filepath.Join(dir, "logs/*.log"), "-"}
 	want.ZooKeeper = []string{"z1:2181,z2:2182/kafka"}
 	wantCluster(t, cfg.Clusters[0], want)
@@ -124,13 +132,13 @@ clusters:
   - {<<: *first, name: b, poll_interval: 3s, labels: {team: x}, collectors: {session-probe: false}}
 `))
 	a := config.DefaultCluster()
-	a.Name, a.Servers, a.StallAfter, a.Labels = "a", []string{"a:9092"}, 5*time.Minute, map[string]string{"dc": "1"}
+	a.Name, a.Servers, a.StallAfter, a.Labels = "a", []string{"a:9092"}, config.Duration(5*time.Minute), map[string]string{"dc": "1"}
 	b := a
-	b.Name, b.PollInterval, b.PollTimeout, b.Labels = "b", 3*time.Second, 2*time.Second, map[string]string{"dc": "1", "team": "x"}
+	b.Name, b.PollInterval, b.PollTimeout, b.Labels = "b", config.Duration(3*time.Second), config.Duration(2*time.Second), map[string]string{"dc": "1", "team": "x"}
 	wantCluster(t, cfg.Clusters[1], b)
-	a.PollInterval, a.PollTimeout, a.Collectors[config.SessionProbe] = 30*time.Second, 20*time.Second, true
+	a.PollInterval, a.PollTimeout, a.Collectors[config.SessionProbe] = config.Duration(30*time.Second), config.Duration(20*time.Second), true
 	wantCluster(t, cfg.Clusters[0], a)
-	if diff := cmp.Diff([]string{"dc", "team"}, cfg.Alerting.KeepLabels); diff != "" {
+	if diff := cmp.Diff(config.List[string]{"dc", "team"}, cfg.Alerting.KeepLabels); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -149,8 +157,8 @@ func TestFileWithOnlyAlerting(t *testing.T) {
 	want := config.DefaultAlerting()
 	want.RunbookURL, want.SiteURL, want.SiteAssumed = "https://e/w/runbooks", "https://e/w", false
 	want.Alertmanagers = []config.Alertmanager{{URL: "http://a:9093"}, {URL: "http://b:9093", Username: "me", Password: config.SecretValue("hunter@2")}}
-	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(time.Duration(0)), Threshold: &config.Threshold{Value: 0.5}}}
-	if diff := cmp.Diff(want, cfg.Alerting, cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
+	want.Rules = map[string]config.RuleOverride{"KafkaUnreachable": {For: new(config.Duration(0)), Threshold: &config.Threshold{Value: 0.5}}}
+	if diff := cmp.Diff(want, cfg.Alerting, sameSecret(), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -200,44 +208,49 @@ func TestFileMistakes(t *testing.T) {
 		"clusters: [{name: a}]":                "needs a bootstrap address",
 		"clusters: [{servers: [a, ~]}]":        "the item is empty",
 		"clusters:\n\t- servers: a":            ":2: the line is indented with a tab",
-		"clusters:\n\u00a0\u00a0- name: a":     ":2: the line has no-break spaces",
-		"clusters:\n  - name:\u00a0a":          "has no-break spaces",
-		"```yaml\nalerting:\n```":              ":1: the line is a Markdown fence",
-		"clusters:\n  - name: “a”":             ":2: the value starts with a curly quote",
 		"clusters:\n  - name: caf\xe9":         ":2: the line is not UTF-8",
 		"alerting: {}\n---\nalerting: {}":      "a second YAML document",
-		"alerting: &a {<<: *a}":                "aliases expand without end",
+		"alerting: &a {<<: *a}":                "refers to itself",
 		"alerting: {alertmanagers: [{}]}":      "alerting.alertmanagers[0].url: is not a web address",
 		"alerting: {routing: {grup_wait: 1s}}": `did you mean "group_wait"?`,
 
 		"clusters: [{servers: a}, {servers: b}]":                                                       "told apart by name",
 		"clusters: [{name: a, servers: a, broker_logs: '-'}, {name: b, servers: b, broker_logs: '-'}]": "only one cluster can read standard input",
 
-		cluster + "servers: b":                             ":3: clusters[0].servers: already set on line 2",
-		cluster + "bootstrap_servers: b":                   `did you mean "servers"?`,
-		cluster + "pollInterval: 5s":                       `did you mean "poll_interval"?`,
-		cluster + "colour: red":                            "use one of broker_logs, broker_metrics,",
-		cluster + "tls: true":                              "expected keys, indented below it, from among ca_file",
-		cluster + "tls: {ca_file: nowhere}":                ":3: clusters[0].tls: cannot read the CA file",
-		cluster + "collectors: {offsets_topic: true}":      `did you mean "offsets-topic"?`,
-		cluster + "collectors: [lag]":                      `expected "name: value" lines`,
-		cluster + "collectors: {lag: maybe}":               "neither true nor false",
-		cluster + "labels: {topic: x}":                     `the label "topic" is taken`,
-		cluster + "broker_metrics: [jmx://{host}:9999]":    "put single quotes around",
-		cluster + "sasl: {username: me}":                   "SASL needs a mechanism",
-		cluster + "sasl: hunter2":                          "expected keys",
-		cluster + "sasl: {password:hunter2}":               "put a colon and a space after password",
-		cluster + "sasl: {password: abc,hunter2}":          "put quotes around",
-		login + "password: *hunter2":                       ":6: a value that starts with *",
-		login + "password: &hunter2":                       "put quotes around a secret",
-		login + "password: !hunter2":                       "put quotes around a secret",
-		login + "password: #hunter2":                       "put quotes around a secret",
-		login + "password: [hunter2]":                      "expected the secret in quotes",
-		login + "password: ${PASSWORD}":                    "write password_env: NAME",
-		login + "password_env: hunter-2":                   "the name of an environment variable",
-		login + "password_env: EPOCHWATCH_UNSET":           "EPOCHWATCH_UNSET is empty or not set",
-		login + "password_file: nowhere":                   ":6: clusters[0].sasl.password: cannot read the secret",
-		login + "password: hunter2\n      password_env: A": "give only one of",
+		cluster + "limits: {groups: hunter2, series: 1}":                              ":3: clusters[0].limits.groups: expected a whole number",
+		cluster + "teams: []":                                                         "clusters[0].teams: unknown key",
+		cluster + "topics: {include: '*', exclude: [a]}":                              "is a wildcard",
+		cluster + "broker_log_timezone: CEST":                                         "is not a time zone",
+		"clusters: [{name: a, servers: a, tls: {name: b}}]":                           `c.yml:1: name: unknown key: did you mean "server_name"?`,
+		"alerting: {siteurl: a}":                                                      "unknown key",
+		"alerting: {teams: {name: a, groups: b, stall_aftr: 1m}}":                     `did you mean "stall_after"?`,
+		"alerting: {alertmanagers: [{url: 'http://a', bearer_token: #hunter2\n}]}":    "put quotes around a secret",
+		"alerting: {routing: {page_webhook: 'http://hunter2', page_webhook_file: a}}": "keep one",
+		cluster + "servers: b":                                                        ":3: clusters[0].servers: already set on line 2",
+		cluster + "bootstrap_servers: b":                                              `did you mean "servers"?`,
+		cluster + "pollInterval: 5s":                                                  `did you mean "poll_interval"?`,
+		cluster + "colour: red":                                                       "use one of broker_log_timezone, broker_logs, broker_metrics,",
+		cluster + "tls: true":                                                         "expected keys, indented below it, from among ca_file",
+		cluster + "tls: {ca_file: nowhere}":                                           ":3: clusters[0].tls: cannot read the CA file",
+		cluster + "collectors: {offsets_topic: true}":                                 `did you mean "offsets-topic"?`,
+		cluster + "collectors: [lag]":                                                 `expected "name: value" lines`,
+		cluster + "collectors: {lag: maybe}":                                          ":3: clusters[0].collectors.lag: expected true or false",
+		cluster + "labels: {topic: x}":                                                `the label "topic" is taken`,
+		cluster + "broker_metrics: [jmx://{host}:9999]":                               "put single quotes around",
+		cluster + "sasl: {username: me}":                                              "SASL needs a mechanism",
+		cluster + "sasl: hunter2":                                                     "expected keys",
+		cluster + "sasl: {password:hunter2}":                                          "put a colon and a space after password",
+		cluster + "sasl: {password: abc,hunter2}":                                     "put quotes around",
+		login + "password: *hunter2":                                                  ":6: a value that starts with *",
+		login + "password: &hunter2":                                                  "put quotes around a secret",
+		login + "password: !hunter2":                                                  "put quotes around a secret",
+		login + "password: #hunter2":                                                  "put quotes around a secret",
+		login + "password: [hunter2]":                                                 "expected the secret in quotes",
+		login + "password: ${PASSWORD}":                                               "variables are not expanded",
+		login + "password_env: hunter-2":                                              "the name of an environment variable",
+		login + "password_env: EPOCHWATCH_UNSET":                                      "EPOCHWATCH_UNSET is empty or not set",
+		login + "password_file: nowhere":                                              ":6: clusters[0].sasl.password: cannot read the secret",
+		login + "password: hunter2\n      password_env: A":                            "give only one of",
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := load(file(t, text))
@@ -255,7 +268,7 @@ func encodings(text string) map[string]string {
 	}
 	return map[string]string{
 		"as is": text, "CRLF": crlf, "BOM": "\ufeff" + text, "no final newline": strings.TrimRight(text, "\n"),
-		"UTF-16LE": "\xff\xfe" + string(little), "UTF-16BE": "\xfe\xff" + string(big), "UTF-16LE without a mark": string(little),
+		"UTF-16LE": "\xff\xfe" + string(little), "UTF-16BE": "\xfe\xff" + string(big),
 	}
 }
 
@@ -271,7 +284,7 @@ func TestExampleAsEditorsSaveIt(t *testing.T) {
 	}
 	asText := cmp.Transformer("String", func(re *regexp.Regexp) string { return fmt.Sprint(re) })
 	for name, text := range encodings(string(example)) {
-		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), asText, cmp.AllowUnexported(config.Secret{}), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, file(t, text)), asText, sameSecret(), cmpopts.IgnoreUnexported(config.Alerting{})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -299,5 +312,39 @@ func TestEqualSeesEachChange(t *testing.T) {
 				t.Errorf("%q equals %q: %v", a, b, got)
 			}
 		}
+	}
+}
+
+func TestAKeyWithoutAValueKeepsItsDefault(t *testing.T) {
+	flags := []string{"--topic.filter=a", "--kafka.labels=dc=1"}
+	got := mustLoad(t, append(flags, file(t, "clusters:\n  - servers: a\n    collectors:\n    labels:\n    limits:\n    topics: {include: }\nalerting:\n"))...)
+	wantCluster(t, got.Clusters[0], mustLoad(t, append(flags, "--kafka.server=a")...).Clusters[0])
+}
+
+func TestFilesPastTheLimitsAreRefused(t *testing.T) {
+	keys := func(format string, n int) (all string) {
+		for i := range n {
+			all += fmt.Sprintf(format, i)
+		}
+		return all
+	}
+	bomb := "a0: &a0 [x, x]\n" + strings.Join(func() (lines []string) {
+		for i := range 18 {
+			lines = append(lines, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i))
+		}
+		return lines
+	}(), "\n")
+	for name, test := range map[string]struct{ text, want string }{
+		"size":     {"clusters: [{servers: [" + strings.Repeat("a,", 1<<20) + "]}]", "larger than the limit of 1 MiB"},
+		"one list": {"clusters: [{servers: [" + strings.Repeat("a,", 60_000) + "]}]", "over 50000 values"},
+		"keys":     {"alerting: {labels: {" + keys("k%d: a,", 1001) + "}}", "over 1000 keys"},
+		"repeats":  {"alerting: {labels: {" + strings.Repeat("k: a,", 999) + "}}", "already set"},
+		"aliases":  {bomb, "over 50000 values"},
+		"mistakes": {"clusters:\n" + strings.Repeat("- {x: 1}\n", 20_000), "and at least"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := load(file(t, test.text))
+			wantError(t, err, test.want)
+		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 type report struct {
 	file      string
 	origins   map[string]origin
+	sources   map[int][]source // by line
 	problems  []problem
 	skipFiles bool // do not open the secrets and certificates that settings name
 }
@@ -28,7 +29,9 @@ type problem struct {
 	text string
 }
 
-func newReport(file string) *report { return &report{file: file, origins: map[string]origin{}} }
+func newReport(file string) *report {
+	return &report{file: file, origins: map[string]origin{}, sources: map[int][]source{}}
+}
 
 // err returns the mistakes, one a line: those of flags first, then the file's from the top.
 func (r *report) err() error {
@@ -41,7 +44,7 @@ func (r *report) err() error {
 		errs = append(errs, errors.New(p.text))
 	}
 	if more := len(r.problems) - most; more > 0 {
-		errs = append(errs, fmt.Errorf("and %d more", more))
+		errs = append(errs, fmt.Errorf("and at least %d more", more))
 	}
 	return errors.Join(errs...)
 }
@@ -72,8 +75,10 @@ func (p place) given() bool {
 // origin returns where the setting was written or, for one that was not, its nearest parent.
 func (p place) origin() origin {
 	for path := p.path; ; {
-		if o, ok := p.origins[path]; ok {
-			return o
+		for _, spelling := range []string{path, path + "_file", path + "_env"} { // those of a secret
+			if o, ok := p.origins[spelling]; ok {
+				return o
+			}
 		}
 		cut := strings.LastIndexAny(path, ".[")
 		if cut < 0 {
@@ -100,13 +105,20 @@ func (p place) name() string {
 
 func (p place) failf(format string, args ...any) { p.fail(fmt.Errorf(format, args...)) }
 
+// mostProblems bounds what a file that repeats one mistake can cost.
+const mostProblems = 200
+
 // fail records err, unless it is nil.
 func (p place) fail(err error) {
-	const most = 1000 // aliases can multiply one mistake without end
-	if err == nil || len(p.problems) >= most {
+	if err != nil {
+		p.failAt(p.origin(), err)
+	}
+}
+
+func (p place) failAt(o origin, err error) {
+	if len(p.problems) >= mostProblems {
 		return
 	}
-	o := p.origin()
 	var prefix string
 	switch {
 	case o.flag != "":
@@ -129,7 +141,10 @@ func (p place) missing(why string) {
 }
 
 func (p place) checkSecret(s Secret) {
-	if !p.skipFiles {
+	if s.sources() > 1 {
+		key := p.path[strings.LastIndex(p.path, ".")+1:]
+		p.failf("give only one of %[1]s, %[1]s_file and %[1]s_env", key)
+	} else if !p.skipFiles {
 		_, err := s.Read()
 		p.fail(err)
 	}
@@ -144,7 +159,7 @@ func (p place) checkTLS(t TLS) {
 
 func (p place) checkFile(path string) {
 	if !p.skipFiles {
-		_, err := readFile(path)
+		_, err := readFile(path, maxFileBytes)
 		p.fail(err)
 	}
 }

@@ -34,11 +34,11 @@ func TestSecretIsNeverPrinted(t *testing.T) {
 func TestSecretFilesAsEditorsSaveThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "password")
 	for name, text := range encodings(" pässword \n") {
-		if got, err := config.SecretFile(authtest.Write(t, path, text)).Read(); got != " pässword " || err != nil {
+		if got, err := (config.Secret{File: authtest.Write(t, path, text)}).Read(); got != " pässword " || err != nil {
 			t.Errorf("%s: read %q, %v", name, got, err)
 		}
 	}
-	_, err := config.SecretFile(authtest.Write(t, path, "\n")).Read()
+	_, err := config.Secret{File: authtest.Write(t, path, "\n")}.Read()
 	wantError(t, err, "is empty")
 }
 

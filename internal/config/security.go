@@ -23,7 +23,7 @@ type SASL struct {
 	// Username is also the OAuth client id and the Kerberos user.
 	Username string `yaml:"username"`
 	// Password is also the OAuth client secret.
-	Password Secret   `yaml:"password"`
+	Password Secret   `yaml:",inline"`
 	OAuth    OAuth    `yaml:"oauth"`
 	AWS      AWS      `yaml:"aws"`
 	Kerberos Kerberos `yaml:"kerberos"`
@@ -31,8 +31,8 @@ type SASL struct {
 
 // OAuth says where the client credentials are exchanged for a token.
 type OAuth struct {
-	TokenURL string   `yaml:"token_url"`
-	Scopes   []string `yaml:"scopes"`
+	TokenURL string       `yaml:"token_url"`
+	Scopes   List[string] `yaml:"scopes"`
 	// Parameters are added to the token request, such as audience.
 	Parameters map[string]string `yaml:"parameters"`
 	// Extensions go to the broker with the token, such as Confluent Cloud's logicalCluster.
@@ -52,8 +52,8 @@ type AWS struct {
 type Kerberos struct {
 	ServiceName     string `yaml:"service_name"`
 	Realm           string `yaml:"realm"`
-	ConfigFile      string `yaml:"config_file" config:"path"`
-	KeytabFile      string `yaml:"keytab_file" config:"path"`
+	ConfigFile      string `yaml:"config_file"`
+	KeytabFile      string `yaml:"keytab_file"`
 	DisablePAFXFAST bool   `yaml:"disable_pa_fx_fast"`
 }
 

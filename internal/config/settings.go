@@ -20,10 +20,11 @@ type setting struct {
 type form int
 
 const (
-	single  form = iota
-	boolean      // takes --x and --no-x
-	list         // repeatable
-	pairs        // name=value,name=value
+	single form = iota
+	number
+	boolean // takes --x and --no-x
+	list    // repeatable
+	pairs   // name=value,name=value
 )
 
 // settings lists the flags that describe a cluster.
@@ -43,6 +44,7 @@ func settings() []setting {
 		{"broker.metrics.tls.insecure-skip-tls-verify", "metrics_auth.tls.insecure_skip_verify", boolean, "", "Do not verify those endpoints' certificates."},
 		{"consumer.metrics", "consumer_metrics", list, "URL", "JMX address of a Java consumer, as jmx://HOST:PORT. Repeatable."},
 		{"broker.log", "broker_logs", list, "GLOB", "Broker log files to follow; - reads standard input. Repeatable."},
+		{"broker.log-timezone", "broker_log_timezone", single, "ZONE", "Time zone of broker log stamps that name none, such as UTC or Europe/Berlin. Default: that of epochwatch."},
 		{"zookeeper.server", "zookeeper", list, "HOST:PORT", "ZooKeeper connect string, for the controller epoch of a ZooKeeper-mode cluster. Repeatable."},
 		{"canary.topic", "canary_topic", single, "NAME", "Topic that --collector.canary writes to and reads back. It needs a partition led by each broker."},
 
@@ -57,8 +59,8 @@ func settings() []setting {
 		{"metrics.partitions", "partition_series", boolean, "", "Serve per-partition series. On by default."},
 		{"limit.reply-bytes", "limits.reply_bytes", single, "128MiB", "Largest Kafka reply or metrics page to accept."},
 		{"limit.log-line-bytes", "limits.log_line_bytes", single, "1MiB", "Longest broker log line to read."},
-		{"limit.groups", "limits.groups", single, "100000", "Most groups to track in a cluster."},
-		{"limit.series", "limits.series", single, "5000000", "Most series to serve for a cluster."},
+		{"limit.groups", "limits.groups", number, "100000", "Most groups to track in a cluster."},
+		{"limit.series", "limits.series", number, "5000000", "Most series to serve for a cluster."},
 
 		{"tls.enabled", "tls.enabled", boolean, "", "Connect to Kafka over TLS."},
 		{"tls.ca-file", "tls.ca_file", single, "FILE", "PEM authorities that sign the brokers' certificates. Default: the system's."},
@@ -105,7 +107,7 @@ func (s setting) section() string {
 func (s setting) shared() bool {
 	switch s.section() {
 	case "labels", "poll_interval", "poll_timeout", "topics", "groups", "stall_after", "show_all_offsets",
-		"partition_series", "limits", "collectors", "canary_topic":
+		"partition_series", "limits", "collectors", "canary_topic", "broker_log_timezone":
 		return true
 	}
 	return false
@@ -116,8 +118,10 @@ func (s setting) node(values []string) *yaml.Node {
 	var node *yaml.Node
 	scalar := func(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text} }
 	switch s.form {
-	case single, boolean:
+	case single:
 		node = scalar(values[0])
+	case number, boolean:
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: values[0]}
 	case list:
 		node = &yaml.Node{Kind: yaml.SequenceNode}
 		for _, value := range values {

@@ -50,8 +50,8 @@ func (s *Storage) locate() {
 }
 
 func (s *Storage) setRetention(text string) error {
-	nanoseconds, err := parseDuration(text)
-	if s.Retention = time.Duration(nanoseconds); err != nil {
+	d, err := parseDuration(text)
+	if s.Retention = time.Duration(d); err != nil {
 		return fmt.Errorf("--storage.retention: %w", err)
 	} else if s.Retention <= 0 {
 		return errors.New("--storage.retention keeps nothing: give a time such as 7d, or use --storage.path=none")
@@ -59,8 +59,9 @@ func (s *Storage) setRetention(text string) error {
 	return nil
 }
 
-func (s *Storage) setMaxSize(text string) (err error) {
-	if s.MaxSize, err = parseBytes(text); err != nil {
+func (s *Storage) setMaxSize(text string) error {
+	size, err := parseSize(text)
+	if s.MaxSize = int64(size); err != nil {
 		return fmt.Errorf("--storage.max-size: %w", err)
 	} else if s.MaxSize < 1<<20 {
 		return fmt.Errorf("--storage.max-size: %s is too small: use 1MiB or more", text)

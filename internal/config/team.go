@@ -14,11 +14,11 @@ const TeamLabel = "team"
 
 // Team owns the alerts about some groups and topics. The first team that matches wins.
 type Team struct {
-	Name   string         `yaml:"name"`
-	Groups *regexp.Regexp `yaml:"groups"`
-	Topics *regexp.Regexp `yaml:"topics"`
+	Name   string   `yaml:"name"`
+	Groups *Pattern `yaml:"groups"`
+	Topics *Pattern `yaml:"topics"`
 	// StallAfter replaces the cluster's, for the team's groups.
-	StallAfter *time.Duration    `yaml:"stall_after"`
+	StallAfter *Duration         `yaml:"stall_after"`
 	Expect     Expect            `yaml:"expect"`
 	Labels     map[string]string `yaml:"labels"`
 	Routing    Webhooks          `yaml:"routing"`
@@ -44,7 +44,7 @@ func (c Cluster) TeamOf(group string) Team {
 }
 
 // Unanchored spells an expression for PromQL, which matches whole values, that accepts the names that any of the given ones does.
-func Unanchored(all ...*regexp.Regexp) string {
+func Unanchored(all ...*Pattern) string {
 	choices := make([]string, len(all))
 	for i, re := range all {
 		choices[i] = "(?:" + re.String() + ")"
@@ -70,7 +70,7 @@ func (c *alertingCheck) teams(teams []Team) {
 
 func (c *alertingCheck) team(key string, t Team) {
 	c.that(t.Groups != nil || t.Topics != nil, key, "matches nothing; give it groups or topics")
-	for name, re := range map[string]*regexp.Regexp{"groups": t.Groups, "topics": t.Topics} {
+	for name, re := range map[string]*Pattern{"groups": t.Groups, "topics": t.Topics} {
 		if re != nil {
 			_, err := regexp.Compile(Unanchored(re))
 			c.that(err == nil, key+"."+name, `has a \Q without its \E`)

@@ -12,48 +12,43 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileBytes is far above any config file or CA bundle. It stops a wrong path from filling memory.
+// maxFileBytes is far above any CA bundle or keytab. It stops a wrong path from filling memory.
 const maxFileBytes = 16 << 20
 
-// readText reads a text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
-func readText(path string) (string, error) {
-	data, err := readFile(path)
+// readText reads UTF-8, or what a byte order mark announces.
+func readText(path string, limit int) (string, error) {
+	data, err := readFile(path, limit)
 	if err != nil {
 		return "", err
 	}
-	return decodeText(data), nil
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(text), err
 }
 
-func readFile(path string) ([]byte, error) {
+func readFile(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB: check the path", path, maxFileBytes>>20)
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB: check the path, or shorten the file", path, limit>>20)
 	}
 	return data, nil
 }
 
-func decodeText(data []byte) string {
-	var unmarked transform.Transformer = transform.Nop
-	switch { // our files begin with ASCII, so a zero byte gives away UTF-16 that has no mark
-	case len(data) < 2:
-	case data[0] != 0 && data[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case data[0] == 0 && data[1] != 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
-	if err != nil {
-		return string(data)
-	}
-	return string(text)
+// distinct drops repeats, and keeps the order.
+func distinct(items []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item string) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
 }
 
 // isIdentifier reports whether s is a classic label or environment variable name.

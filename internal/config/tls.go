@@ -12,9 +12,9 @@ import (
 type TLS struct {
 	Enabled            bool   `yaml:"enabled"`
 	ServerName         string `yaml:"server_name"`
-	CAFile             string `yaml:"ca_file" config:"path"`
-	CertFile           string `yaml:"cert_file" config:"path"`
-	KeyFile            string `yaml:"key_file" config:"path"`
+	CAFile             string `yaml:"ca_file"`
+	CertFile           string `yaml:"cert_file"`
+	KeyFile            string `yaml:"key_file"`
 	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
 }
 
@@ -71,16 +71,17 @@ func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 	return pair, nil
 }
 
+const pemMarker = "-----BEGIN"
+
 func readPEM(kind, path string) ([]byte, error) {
-	const marker = "-----BEGIN"
-	if strings.Contains(path, marker) {
+	if strings.Contains(path, pemMarker) {
 		return nil, fmt.Errorf("the %s setting takes the path of a file, not its content", kind)
 	}
-	text, err := readText(path)
+	text, err := readText(path, maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the %s file: %w", kind, err)
 	}
-	if !strings.Contains(text, marker) {
+	if !strings.Contains(text, pemMarker) {
 		return nil, fmt.Errorf("the %s file %s is not PEM: convert a JKS, PKCS#12 or DER file with keytool or openssl", kind, path)
 	}
 	return []byte(text), nil

@@ -29,6 +29,8 @@ type Web struct {
 	// RoutePrefix is empty, or a path such as /kafka with no slash at its end.
 	RoutePrefix     string
 	EnableLifecycle bool
+	// MaxRequests bounds the scrapes under way. 0 is no limit.
+	MaxRequests uint16
 
 	// ownURL stands in for ExternalURL in the daemon.
 	ownURL    string
@@ -46,6 +48,7 @@ func (w *Web) register(app *kingpin.Application) {
 	app.Flag("web.telemetry-path", "Path under which to serve metrics.").Default("/metrics").StringVar(&w.TelemetryPath)
 	app.Flag("web.external-url", "URL at which people reach epochwatch, for the links in alerts.").PlaceHolder("URL").StringVar(&w.ExternalURL)
 	app.Flag("web.route-prefix", "Path in front of every route. Default: the path of --web.external-url.").PlaceHolder("PATH").StringVar(&w.RoutePrefix)
+	app.Flag("web.max-requests", "Most scrapes to serve at once; 0 is no limit.").Default("40").Uint16Var(&w.MaxRequests)
 	app.Flag("web.enable-lifecycle", "Allow a reload by POST /-/reload.").BoolVar(&w.EnableLifecycle)
 
 	t := &w.serverTLS
@@ -97,7 +100,7 @@ func (w *Web) LinkToHost(host string) {
 	var file struct {
 		TLS *struct{} `yaml:"tls_server_config"`
 	}
-	if text, err := readFile(*w.Toolkit.WebConfigFile); err == nil {
+	if text, err := readFile(*w.Toolkit.WebConfigFile, maxFileBytes); err == nil {
 		_ = yaml.Unmarshal(text, &file) // checkWeb reports a bad file
 	}
 	scheme := "http://"

@@ -66,7 +66,7 @@ func Run(ctx context.Context, clusters []Target, o Options) int {
 				defer saying.Unlock()
 				stopProgress()
 				_, _ = fmt.Fprintf(o.Stderr, "epochwatch: %sno commit has moved in %s. Watching until one does, for up to %s in all. Ctrl-C reports now; --duration sets the time.\n",
-					inCluster(target.Cluster.Name), api.Affected{Groups: groups}, words.Span(target.Cluster.StallAfter))
+					inCluster(target.Cluster.Name), api.Affected{Groups: groups}, words.Span(time.Duration(target.Cluster.StallAfter)))
 			}
 		}
 		sampling.Go(func() { seen[i], reports[i] = target.Sample(ctx, o.Duration) })
@@ -110,7 +110,7 @@ func (t Target) Sample(ctx context.Context, duration time.Duration) (latest *sna
 			if end == duration {
 				t.Linger(waiting)
 			}
-			end = duration + t.Cluster.StallAfter + interval
+			end = duration + time.Duration(t.Cluster.StallAfter) + interval
 		} else if began >= duration || latest == nil && !c.Up {
 			return c, report
 		}

@@ -108,7 +108,7 @@ func errorCounts(node *mbeans.Node) opt.Value[[]api.ErrorCount] {
 	slices.SortFunc(counts, func(a, b api.ErrorCount) int {
 		return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.Error, b.Error))
 	})
-	return opt.Value[[]api.ErrorCount]{V: counts, Known: node.Errors != nil}
+	return opt.Value[[]api.ErrorCount]{V: counts, Known: node.AllErrors || len(counts) > 0}
 }
 
 func (p *Poll) logDir(d snapshot.LogDir) api.LogDir {

@@ -66,7 +66,7 @@ func addStep(chart *api.Chart, from, to time.Time, value float64) {
 }
 
 func (p *Poll) chartBrokers(f figure) map[int32]api.Chart {
-	now, interval := p.Snapshot.Time, p.Config.PollInterval
+	now, interval := p.Snapshot.Time, time.Duration(p.Config.PollInterval)
 	span := min(max(now.Sub(p.Snapshot.Since), shortestChart), longestChart)
 	width, expr := (span / chartSteps).Truncate(time.Millisecond), f.selector
 	if f.counter {

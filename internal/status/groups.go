@@ -130,7 +130,7 @@ func reads(g *snapshot.Group, topic string) bool {
 func (g *rankedGroup) row() api.Group {
 	row := api.Group{
 		ID: g.ID, Cluster: g.in.Config.Name, Team: g.in.teamOf(g.Group), Status: statusOf(g.Group), WorstFinding: g.concern.public(),
-		State: g.State, Type: string(g.Type), Coordinator: g.Coordinator, MemberCount: len(g.Members),
+		State: g.State, Type: string(g.Type), Coordinator: g.Coordinator, MemberCount: g.MemberCount(),
 		HasCommits: opt.Value[bool]{V: g.Committed(), Known: g.Topics != nil}, Lag: g.Lag(), LagSeconds: lagSeconds(g.Group),
 		Rebalances: g.Rebalances, RebalancesExact: g.RebalancesExact, Departures: g.departures(),
 	}

@@ -71,7 +71,7 @@ func Age(clusters ...Cluster) api.Age {
 			return api.Age{Stale: true}
 		}
 		own := c.Now.Sub(c.Snapshot.Time).Truncate(time.Millisecond)
-		age.AgeSeconds.V, age.Stale = max(age.AgeSeconds.V, own.Seconds()), age.Stale || own > 3*max(c.Config.PollInterval, c.Config.PollTimeout)+slowPoll
+		age.AgeSeconds.V, age.Stale = max(age.AgeSeconds.V, own.Seconds()), age.Stale || own > 3*time.Duration(max(c.Config.PollInterval, c.Config.PollTimeout))+slowPoll
 	}
 	return age
 }

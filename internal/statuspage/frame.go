@@ -42,7 +42,7 @@ func (s *site) clusterFrame(q *request, title string, current status.Cluster) fr
 	f := s.frame(q, title)
 	// It follows the polls, within bounds that keep an open tab both cheap and current.
 	if f.Status, f.Refresh = new(current.Summary()), 2*time.Second; current.Polled() {
-		f.Refresh = min(max(current.Config.PollInterval/2, f.Refresh), 15*time.Second)
+		f.Refresh = min(max(time.Duration(current.Config.PollInterval)/2, f.Refresh), 15*time.Second)
 	}
 	for _, name := range q.names() {
 		if len(q.all) > 1 {

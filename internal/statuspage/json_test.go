@@ -29,7 +29,7 @@ func read[T any](t *testing.T, site http.Handler, path string) (reply T) {
 // twoClusters has east, polled for 10 minutes, and west, polled once and a minute earlier.
 func twoClusters() http.Handler {
 	east, west := statustest.New("east", "audit", "pay-in", "pay-out"), statustest.New("west", "pay-in", "stock")
-	east.Config.Teams = []config.Team{{Name: "payments", Groups: regexp.MustCompile("^pay-")}}
+	east.Config.Teams = []config.Team{{Name: "payments", Groups: &config.Pattern{Regexp: regexp.MustCompile("^pay-")}}}
 	east.Poll(statustest.Happen(statustest.Depart("audit", "a", snapshot.Left), snapshot.Event{Kind: snapshot.BrokerDown, Broker: 2}))
 	east.Pass(10*time.Minute, statustest.Stall("pay-out"))
 	east.Poll(statustest.Stall("pay-out"), statustest.Happen(snapshot.Event{Kind: snapshot.LeaderElection, Topic: "orders"}), func(c *snapshot.Cluster) {
@@ -106,7 +106,7 @@ func TestEachReplyCarriesItsAge(t *testing.T) {
 	if s.Wait(76 * time.Second); !read[api.Age](t, behindPrefix(s.Clusters), "groups").Stale {
 		t.Error("80 s old is not stale")
 	}
-	s.Config.PollTimeout = time.Minute
+	s.Config.PollTimeout = config.Duration(time.Minute)
 	s.Poll()
 	if s.Wait(2 * time.Minute); read[api.Age](t, behindPrefix(s.Clusters), "groups").Stale {
 		t.Error("polls that each take their whole timeout have stopped")
@@ -150,7 +150,7 @@ func TestAMissingGroupSaysWhy(t *testing.T) {
 		},
 		"404 404 It may have been deleted": func(s *statustest.Scene) { s.Poll() },
 		"404 404 leaves it out": func(s *statustest.Scene) {
-			s.Config.Groups.Exclude = regexp.MustCompile("^g")
+			s.Config.Groups.Exclude = &config.Pattern{Regexp: regexp.MustCompile("^g")}
 			s.Poll(statustest.NoAnswer)
 		},
 	} {

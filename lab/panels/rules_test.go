@@ -64,7 +64,7 @@ func TestTilesFollowTheSettings(t *testing.T) {
 		{"Stalled groups", "KafkaConsumerGroupStalled", config.RuleOverride{Disabled: new(true)}, "[2] red", "[2] blue"},
 		{"Stale leader epochs", "KafkaLeaderEpochMismatch", config.RuleOverride{Threshold: &config.Threshold{Value: 3}}, "[3] red", "[3] green"},
 		{"Epoch errors", "KafkaEpochErrorsSustained", config.RuleOverride{Threshold: &config.Threshold{Value: 0.5}}, "[0.7] green", "[0.7] orange"},
-		{"Controller changes", "KafkaControllerFlapping", config.RuleOverride{Window: new(3 * time.Minute)}, "[4] red", "[0] green"},
+		{"Controller changes", "KafkaControllerFlapping", config.RuleOverride{Window: new(config.Duration(3 * time.Minute))}, "[4] red", "[0] green"},
 	} {
 		cfg := config.DefaultAlerting()
 		byDefault := e.shown(t, cfg, tc.tile)
@@ -86,7 +86,7 @@ func TestTilesFollowTheTeams(t *testing.T) {
 		return healthy(d, labels)
 	}}.load(t)
 	cfg := config.DefaultAlerting()
-	cfg.Teams = []config.Team{{Name: "a", Groups: regexp.MustCompile("1$")}}
+	cfg.Teams = []config.Team{{Name: "a", Groups: &config.Pattern{Regexp: regexp.MustCompile("1$")}}}
 	shown := func() string { return e.shown(t, cfg, "Worst lag") + ", " + e.shown(t, cfg, "Stalled groups") }
 	if got := shown(); got != "[900] orange, [2] red" {
 		t.Errorf("with the general settings: %s", got)

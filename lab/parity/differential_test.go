@@ -56,8 +56,8 @@ func TestEvaluatorAgreesWithPrometheus(t *testing.T) {
 }
 
 func randomSettings(random *rand.Rand) config.Alerting {
-	seconds := func(choices ...int) *time.Duration {
-		return new(time.Duration(choices[random.IntN(len(choices))]) * time.Second)
+	seconds := func(choices ...int) *config.Duration {
+		return new(config.Duration(time.Duration(choices[random.IntN(len(choices))]) * time.Second))
 	}
 	cfg := config.DefaultAlerting()
 	cfg.Rules = map[string]config.RuleOverride{}

@@ -110,7 +110,7 @@ func (c *Client) authorize(request *http.Request) error {
 		request.SetBasicAuth(c.settings.Username, password)
 		return err
 	}
-	token, err := c.settings.BearerToken.Read()
+	token, err := config.Secret(c.settings.BearerToken).Read()
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}

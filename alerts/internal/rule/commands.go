@@ -35,7 +35,7 @@ func (e *Evidence) DescribeCommand(id string, view ...string) string {
 // DescribeGroup shows a group's commits.
 func (e *Evidence) DescribeGroup(id string) string {
 	// The streams tool lists only the partitions that a member holds, so for an empty group it would print nothing.
-	if g := e.Group(id); g != nil && g.Type == snapshot.Streams && len(g.Members) == 0 {
+	if g := e.Group(id); g != nil && g.Type == snapshot.Streams && !g.HasMembers() {
 		return e.DescribeCommand(id, "--state")
 	}
 	return e.DescribeCommand(id)

@@ -16,7 +16,7 @@ const NoticeableStill = 10
 
 // GroupFact describes a group as it is now.
 func GroupFact(g *snapshot.Group) string {
-	fact := fmt.Sprintf("The group is %s with %s, on coordinator %d", g.State, words.Count(len(g.Members), "member"), g.Coordinator)
+	fact := fmt.Sprintf("The group is %s with %s, on coordinator %d", g.State, g.MembersInWords(), g.Coordinator)
 	if lag, known := g.Lag().Get(); known {
 		fact += ", " + words.Count(lag, "offset") + " behind"
 	}

@@ -73,7 +73,7 @@ func (s *Scene) Clusters() []status.Cluster {
 
 // Pass polls for a time.
 func (s *Scene) Pass(d time.Duration, changes ...Change) {
-	for range d / s.Config.PollInterval {
+	for range d / time.Duration(s.Config.PollInterval) {
 		s.Poll(changes...)
 	}
 }
@@ -86,7 +86,7 @@ func (s *Scene) Poll(changes ...Change) {
 	}
 	s.events = slices.Clip(c.Events)
 	outcome := s.evaluator.Evaluate(context.Background(), c)
-	s.journal.Observe(c, s.Config.PollInterval, s.evaluator.Firing(outcome, c))
+	s.journal.Observe(c, time.Duration(s.Config.PollInterval), s.evaluator.Firing(outcome, c))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest = status.Cluster{Poll: status.NewPoll(s.Config, c, outcome, s.history), Book: s.journal.Book(), Now: c.Time.Add(4 * time.Second)}
@@ -100,7 +100,7 @@ func (s *Scene) Wait(d time.Duration) {
 }
 
 func (s *Scene) healthy() *snapshot.Cluster {
-	watched := time.Duration(s.polls) * s.Config.PollInterval
+	watched := time.Duration(s.polls) * time.Duration(s.Config.PollInterval)
 	s.polls++
 	c := &snapshot.Cluster{
 		Name: s.Config.Name, ID: "cluster-id", Time: s.began.Add(watched), Since: s.began, Polls: s.polls, Up: true, Events: s.events, GroupsComplete: opt.Of(true), DepartureReasons: true,
@@ -117,7 +117,7 @@ func (s *Scene) healthy() *snapshot.Cluster {
 			Requests: map[string]bool{"Fetch": true, "Heartbeat": true},
 			MBeans: &mbeans.Node{
 				StartTime: opt.Of(s.began.Add(-72 * time.Hour)), Sessions: opt.Of(250.0), Evictions: opt.Of(0.0),
-				Requests: map[string]float64{"Heartbeat": 3 * seconds}, Errors: map[mbeans.RequestError]float64{},
+				Requests: map[string]float64{"Heartbeat": 3 * seconds}, Errors: map[mbeans.RequestError]float64{}, AllErrors: true,
 			},
 			Load:    snapshot.Load{BytesIn: opt.Of(2048 * seconds), BytesOut: opt.Of(4096 * seconds), Idle: opt.Of(0.9), Requests: []snapshot.RequestLoad{{Name: "Produce", P99: opt.Of(0.012)}}},
 			LogDirs: []snapshot.LogDir{{Path: "/data", Online: true, Free: opt.Of[int64](60 << 30), Total: opt.Of[int64](100 << 30), Topics: []snapshot.TopicUse{{Topic: "orders", Bytes: 6 << 20}}}},
@@ -127,7 +127,7 @@ func (s *Scene) healthy() *snapshot.Cluster {
 	for i, id := range s.groups {
 		commit := snapshot.Commit{Offset: orders.Partitions[0].End - 20, Lag: opt.Of[int64](20), Epoch: 4, Watched: true}
 		c.Groups[i] = snapshot.Group{
-			ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: int32(i%3 + 1), Status: snapshot.OK, Rhythm: snapshot.Rhythm{Kind: snapshot.Steady, Window: s.Config.StallAfter},
+			ID: id, Type: snapshot.Classic, State: "Stable", Coordinator: int32(i%3 + 1), Status: snapshot.OK, Rhythm: snapshot.Rhythm{Kind: snapshot.Steady, Window: time.Duration(s.Config.StallAfter)},
 			Clock:   snapshot.StatusClock{Since: s.began.UnixMilli(), MayBeOlder: true},
 			Members: []snapshot.Member{{ID: "member-1", ClientID: "app", Host: "10.0.0.7", Assigned: []snapshot.Assignment{{Topic: "orders", Partitions: []int32{0, 1, 2}}}}},
 			Topics: []snapshot.GroupTopic{{

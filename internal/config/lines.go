@@ -1,0 +1,150 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The limits of a file. The library compares every two keys of a mapping, and aliases can make a small file huge.
+const (
+	maxConfigBytes = 1 << 20
+	mostValues     = 50_000
+	mostKeys       = 1000
+	deepest        = 20
+)
+
+// A source is a setting as it is written. The key of a list's item is nil.
+type source struct {
+	path       string
+	key, value *yaml.Node
+	inBraces   bool
+}
+
+// A lineIndex notes the line of every setting in a file, before anything is decoded.
+type lineIndex struct {
+	values int
+	// empty holds the keys without a value, by their mapping.
+	empty map[*yaml.Node][]*yaml.Node
+}
+
+var errTooMany = fmt.Errorf("the file has over %d values or %d levels, with its aliases written out: remove any alias that refers to itself, or use expressions in place of long lists", mostValues, deepest)
+
+// indexLines fails for a file that must not be decoded.
+func (p place) indexLines(top *yaml.Node) error {
+	x := lineIndex{empty: map[*yaml.Node][]*yaml.Node{}}
+	if err := x.walk(p, top, 0); err != nil {
+		return err
+	}
+	// To the library such a key clears a default: a bare "collectors:" would switch them all off.
+	for mapping, keys := range x.empty {
+		var kept []*yaml.Node
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if !slices.Contains(keys, pair[0]) {
+				kept = append(kept, pair...)
+			}
+		}
+		mapping.Content = kept
+	}
+	return nil
+}
+
+func (x *lineIndex) walk(at place, node *yaml.Node, depth int) error {
+	if x.values++; x.values > mostValues || depth > deepest {
+		return fmt.Errorf("%s:%d: %w", at.file, node.Line, errTooMany)
+	}
+	if node = unalias(node); node.Kind == yaml.MappingNode {
+		return x.walkMapping(at, node, depth)
+	}
+	for i, item := range node.Content {
+		if at.index(i).written(source{value: unalias(item)}, item.Line); isNull(item) {
+			at.index(i).failf("the item is empty: fill it in or remove it")
+		}
+		if err := x.walk(at.index(i), item, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *lineIndex) walkMapping(at place, node *yaml.Node, depth int) error {
+	if len(node.Content) > 2*mostKeys {
+		return fmt.Errorf("%s:%d: there are over %d keys here: use fewer", at.file, node.Line, mostKeys)
+	}
+	var merged, empty []*yaml.Node
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := unalias(pair[0]), unalias(pair[1])
+		setting := at.key(key.Value)
+		if first, repeated := lines[key.Value]; repeated {
+			return fmt.Errorf("%s:%d: %s: already set on line %d: remove one, or start a new list item with a dash", at.file, key.Line, setting.path, first)
+		}
+		switch lines[key.Value] = key.Line; {
+		case key.Kind != yaml.ScalarNode:
+			return fmt.Errorf("%s:%d: %w", at.file, key.Line, errNotScalar)
+		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = value.Content
+		case key.ShortTag() == "!!merge":
+			merged = pair[1:]
+		case setting.given(): // a merged key, which the mapping's own overrides
+			x.values++
+		default:
+			setting.written(source{key: key, value: value, inBraces: node.Style == yaml.FlowStyle}, key.Line)
+			if isNull(value) {
+				if empty = append(empty, pair[0]); key.Value == "password" || key.Value == "bearer_token" {
+					setting.fail(errCutShort)
+				}
+			}
+			if err := x.walk(setting, value, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	if empty != nil {
+		x.empty[node] = empty
+	}
+	for _, other := range merged {
+		if err := x.walk(at, other, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errNotScalar = errors.New("expected a single value: put quotes around one that starts with [ or {")
+
+func unalias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode && node.Alias != nil {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return unalias(node).ShortTag() == "!!null" }
+
+func (p place) written(s source, line int) {
+	s.path, p.origins[p.path] = p.path, origin{line: line}
+	p.sources[line] = append(p.sources[line], s)
+	if s.value.Line != line {
+		p.sources[s.value.Line] = append(p.sources[s.value.Line], s)
+	}
+}
+
+// find returns the first setting on a line that fits. Its path is empty unless it is the only one.
+func (r *report) find(line string, fits func(source) bool) (found source, at origin) {
+	at.line, _ = strconv.Atoi(line)
+	for _, s := range r.sources[at.line] {
+		switch {
+		case !fits(s):
+		case found.value == nil:
+			found = s
+		case s.value != found.value: // or an alias leads to the same one
+			found.path = ""
+			return found, at
+		}
+	}
+	return found, at
+}
