@@ -25,11 +25,13 @@ type fileSet struct {
 	lastMatch    []time.Time // by glob
 	maxLineBytes int
 	requests     capture
-	start        time.Time
+	history      history
 	scanned      bool
 	stat         func(path string) (fs.FileInfo, error) // os.Stat, which tests make hang
 	// progressed is when a scan last got a step further, as time since start. Other goroutines may read it.
 	progressed atomic.Int64
+	// backlog is true while a file has more than one reading left in it.
+	backlog atomic.Bool
 
 	tails  []*tail
 	byPath map[string]*tail
@@ -38,17 +40,17 @@ type fileSet struct {
 	buffer    []byte
 }
 
-func newFileSet(globs []string, maxLineBytes int, now time.Time) *fileSet {
+func newFileSet(globs []string, maxLineBytes int, past history) *fileSet {
 	return &fileSet{
-		globs: globs, lastMatch: make([]time.Time, len(globs)), maxLineBytes: maxLineBytes, start: now,
+		globs: globs, lastMatch: make([]time.Time, len(globs)), maxLineBytes: maxLineBytes, history: past,
 		buffer: make([]byte, readSize), stat: os.Stat,
 	}
 }
 
-func (s *fileSet) noteProgress() { s.progressed.Store(int64(time.Since(s.start))) }
+func (s *fileSet) noteProgress() { s.progressed.Store(int64(time.Since(s.history.start))) }
 
 func (s *fileSet) sinceProgress() time.Duration {
-	return time.Since(s.start) - time.Duration(s.progressed.Load())
+	return time.Since(s.history.start) - time.Duration(s.progressed.Load())
 }
 
 // scan reads every file to its end.
@@ -128,8 +130,12 @@ func (s *fileSet) tailOf(path string, info fs.FileInfo) *tail {
 		return s.tails[i]
 	}
 	t := &tail{stream: stream{maxLineBytes: s.maxLineBytes, requests: &s.requests}}
-	if !s.scanned || info.ModTime().Before(s.start.Add(-time.Minute)) { // a file server's clock may be slow
+	if !s.scanned || info.ModTime().Before(s.history.start.Add(-time.Minute)) { // a file server's clock may be slow
 		t.offset, t.size = info.Size(), info.Size()
+	}
+	// A file that takes another's name comes from a rotation, and all of it is new.
+	if s.byPath[path] == nil && !slices.ContainsFunc(s.tails, func(other *tail) bool { return other.path == path }) && t.offset == 0 {
+		t.stream.history = &s.history
 	}
 	s.tails = append(s.tails, t)
 	return t
@@ -151,11 +157,15 @@ func (s *fileSet) read(ctx context.Context, t *tail, now time.Time) error {
 	}
 	if t.offset == 0 {
 		t.offset = s.alreadyRead(head)
-		t.stream.history = &history{start: s.start}
 	}
 	t.head, t.size = head, info.Size()
 	if !t.compressed() {
-		if err := t.readToEnd(ctx, s.buffer, now, s.noteProgress); err != nil {
+		defer s.backlog.Store(false)
+		progress := func() {
+			s.noteProgress()
+			s.backlog.Store(t.size-t.offset > readSize)
+		}
+		if err := t.readToEnd(ctx, s.buffer, now, progress); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,8 @@ type Batch struct {
 	Err error
 	// Reading is true while at least one source is being read.
 	Reading bool
+	// Behind is true if lines that were written before the call have yet to be read.
+	Behind bool
 }
 
 // Follower reads broker logs in the background.
@@ -56,15 +58,16 @@ type Follower struct {
 	ledger    *ledger
 }
 
-// Follow starts reading the files that match globs, from their ends. The glob "-" is stdin.
-func Follow(globs []string, stdin *Pipe, maxLineBytes int) *Follower {
-	files := newFileSet(slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" }), maxLineBytes, time.Now())
+// Follow starts reading the files that match globs, from their ends. The glob "-" is stdin. zone is that of stamps which name none.
+func Follow(globs []string, stdin *Pipe, maxLineBytes int, zone *time.Location) *Follower {
+	past := history{start: time.Now(), zone: zone}
+	files := newFileSet(slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == "-" }), maxLineBytes, past)
 	var pipe *Pipe
 	if slices.Contains(globs, "-") {
 		if pipe = stdin; stdin == nil {
 			pipe = &Pipe{err: errors.New("standard input is not available to this command: give --broker.log a file")}
 		}
-		pipe.start(maxLineBytes, &files.requests)
+		pipe.start(maxLineBytes, &files.requests, past)
 	}
 	return newFollower(files, pipe)
 }
@@ -107,7 +110,7 @@ func (f *Follower) run(ctx context.Context, done chan struct{}) {
 
 // Drain returns what came since the last call. It first reads every file to its end.
 func (f *Follower) Drain() Batch {
-	f.awaitScan()
+	scanned := f.awaitScan()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	select {
@@ -117,21 +120,22 @@ func (f *Follower) Drain() Batch {
 	}
 	all := f.fromFiles
 	f.fromFiles = scanResult{reading: all.reading, err: all.err}
+	all.behind = !scanned && f.files.backlog.Load()
 	if f.files.sinceProgress() > hungAfter {
 		all.reading = false
 		all.err = fmt.Errorf("the file system of broker logs %q has not answered for over %v: check its mount", f.files.globs, hungAfter)
 	}
 	if f.pipe != nil {
-		all.merge(f.pipe.take())
+		all.merge(f.pipe.take(time.Now()))
 	}
 	departures, rebalances := f.ledger.settle(all.entries)
 	return Batch{
 		Departures: departures, Rebalances: rebalances,
-		LongLines: all.longLines, Dropped: all.dropped, Err: all.err, Reading: all.reading,
+		LongLines: all.longLines, Dropped: all.dropped, Err: all.err, Reading: all.reading, Behind: all.behind,
 	}
 }
 
-func (f *Follower) awaitScan() {
+func (f *Follower) awaitScan() (finished bool) {
 	timeout := time.After(drainWait)
 	done := make(chan struct{})
 	for request := f.scanNow; ; request = nil {
@@ -139,10 +143,11 @@ func (f *Follower) awaitScan() {
 		case request <- done:
 			continue
 		case <-done:
+			return true
 		case <-timeout:
 		case <-f.stopped:
 		}
-		return
+		return false
 	}
 }
 

@@ -36,7 +36,7 @@ func appendTo(t *testing.T, path, text string) {
 }
 
 func follow(t *testing.T, stdin *Pipe, globs ...string) *Follower {
-	f := Follow(globs, stdin, 200)
+	f := Follow(globs, stdin, 200, time.Local)
 	t.Cleanup(f.Close)
 	return f
 }
@@ -95,7 +95,7 @@ func TestRotationByCopyAndTruncate(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "server.log")
 	appendTo(t, path, expiry("old"))
 	now := time.Now()
-	files := newFileSet([]string{path + "*"}, 200, now)
+	files := newFileSet([]string{path + "*"}, 200, history{now, time.UTC})
 	defer files.close()
 	scan := func(want string) {
 		t.Helper()
@@ -195,24 +195,89 @@ func TestPipeOutlivesAFollower(t *testing.T) {
 	}
 }
 
-func TestReplayIsSkippedInAnyZone(t *testing.T) {
-	start := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
-	for _, zone := range []time.Duration{minZone, -5 * time.Hour, 0, 5*time.Hour + 45*time.Minute, maxZone} {
-		for _, skew := range []time.Duration{-20 * time.Second, 0, 20 * time.Second} {
-			s := stream{maxLineBytes: 200, history: &history{start: start}}
-			broker := start.Add(zone + skew)
-			// Some of these would be brand new in another zone.
-			for _, age := range []time.Duration{72 * time.Hour, time.Hour, 15 * time.Minute, 14 * time.Minute} {
-				s.write([]byte(expiryAt(broker.Add(-age), "old")), start)
-			}
-			if got := s.take().entries; len(got) > 0 {
-				t.Errorf("zone %v, skew %v: counted %v", zone, skew, got)
-			}
-			s.write([]byte(expiryAt(broker.Add(-time.Hour), "old")+expiryAt(broker.Add(30*time.Second), "new")), start.Add(30*time.Second))
-			if got := s.take().entries; len(got) != 1 || got[0].member != "new" {
-				t.Errorf("zone %v, skew %v: counted %v, want the new line", zone, skew, got)
-			}
+// fedPipe returns a pipe that started at start, and the members that have departed since the last call.
+func fedPipe(start time.Time, zone *time.Location) (*Pipe, func() string) {
+	p, settled := &Pipe{err: io.EOF}, newLedger() // the error keeps it from reading by itself
+	p.start(200, nil, history{start, zone})
+	return p, func() (members string) {
+		departures, _ := settled.settle(p.take(start).entries)
+		for _, d := range departures {
+			members += d.Member + " "
 		}
+		return members
+	}
+}
+
+func TestReplayIsJudgedInTheGivenZone(t *testing.T) {
+	start := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+	for _, offset := range []time.Duration{-12 * time.Hour, 0, 5*time.Hour + 45*time.Minute, 14 * time.Hour} {
+		zone := time.FixedZone("", int(offset.Seconds()))
+		p, departed := fedPipe(start, zone)
+		// The last of a replay, a whole number of quarter hours old, would be brand new in another zone.
+		replay := expiryAt(start.Add(-72*time.Hour).In(zone), "old") + expiryAt(start.Add(-15*time.Minute).In(zone), "old")
+		if p.write([]byte(replay), start.Add(1500*time.Millisecond)); departed() != "" {
+			t.Errorf("%v: a replayed line counts", offset)
+		}
+		p.write([]byte(expiryAt(start.Add(time.Second).In(zone), "new")), start.Add(2*time.Second))
+		p.write([]byte(replay), start.Add(time.Minute)) // the shipper has reconnected
+		if got := departed(); got != "new " {
+			t.Errorf("%v: %q departed", offset, got)
+		}
+	}
+}
+
+func TestALiveLineCountsWhateverItsStamp(t *testing.T) {
+	start := time.Now()
+	lines := expiryAt(start.Add(9*time.Hour), "east") + expiryAt(start.Add(-8*time.Hour), "west") + "2001-01-01T00:00:00Z " + expiry("slow")
+	quiet, departed := fedPipe(start, time.Local)
+	if quiet.write([]byte(lines), start.Add(3*time.Second)); departed() != "east west slow " {
+		t.Error("a line after a pause is dropped")
+	}
+	busy, departed := fedPipe(start, time.Local)
+	for at := time.Duration(0); at <= longestReplay; at += replayPause {
+		busy.write([]byte("noise\n"), start.Add(at))
+	}
+	if busy.write([]byte(lines), start.Add(longestReplay+replayPause)); departed() != "east west slow " {
+		t.Error("a line on a pipe that never pauses is dropped")
+	}
+
+	path := filepath.Join(t.TempDir(), "server.log")
+	appendTo(t, path, "")
+	f := follow(t, nil, path)
+	for i, rotate := range []func(){func() {}, func() { must(t, os.Rename(path, path+".1")) }, func() { must(t, os.Truncate(path, 0)) }} {
+		rotate()
+		appendTo(t, path, expiryAt(start.Add(-8*time.Hour), fmt.Sprint("west", i)))
+		expect(t, f, fmt.Sprint("west", i))
+	}
+}
+
+func TestAPipeThatStaysFullIsBehind(t *testing.T) {
+	now := time.Now()
+	p, _ := fedPipe(now, time.UTC)
+	full := []byte(strings.Repeat("noise\n", readSize/6))
+	for range 20 {
+		now = now.Add(100 * time.Millisecond)
+		p.write(full, now)
+	}
+	if !p.take(now).behind {
+		t.Error("it does not say so")
+	}
+	if p.write(full[:6], now); p.take(now).behind {
+		t.Error("it is still behind after a read that emptied it")
+	}
+}
+
+func TestAFileWithABacklogIsBehind(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "server.log")
+	appendTo(t, path, "")
+	f := follow(t, nil, path)
+	// The lock holds the reading up at its first request line, as a backlog of gigabytes would.
+	f.files.requests.mu.Lock()
+	appendTo(t, path, "Completed request:{\n"+strings.Repeat("noise\n", readSize)+expiry("a"))
+	behind := f.Drain().Behind
+	f.files.requests.mu.Unlock()
+	if batch := expect(t, f, "a"); !behind || batch.Behind {
+		t.Errorf("behind: %t during the backlog, and %t after it", behind, batch.Behind)
 	}
 }
 

@@ -16,7 +16,7 @@ func slowFiles(t *testing.T, delay *atomic.Int64, names ...string) (files *fileS
 	for _, name := range names {
 		appendTo(t, filepath.Join(dir, name), expiry("old"+name))
 	}
-	files = newFileSet([]string{filepath.Join(dir, "*")}, 200, time.Now())
+	files = newFileSet([]string{filepath.Join(dir, "*")}, 200, history{time.Now(), time.UTC})
 	files.stat = func(path string) (fs.FileInfo, error) {
 		for began := time.Now(); time.Since(began) < time.Duration(delay.Load()) && t.Context().Err() == nil; {
 			time.Sleep(time.Second)

@@ -20,7 +20,7 @@ func newLedger() *ledger {
 
 func (l *ledger) settle(entries []entry) (departures []Departure, rebalances []Rebalance) {
 	for _, e := range entries {
-		if l.repeats(e) {
+		if l.repeats(e) || e.replayed {
 			continue
 		}
 		if rebalance, complete := l.story.tell(e); complete {
@@ -50,7 +50,7 @@ func (l *ledger) repeats(e entry) bool {
 	if e.stamps.logged.IsZero() {
 		return false
 	}
-	e.stamps = stamps{logged: e.stamps.logged}
+	e.stamps, e.replayed = stamps{logged: e.stamps.logged}, false
 	repeated := l.seen.remove(e)
 	l.seen.add(e)
 	return repeated

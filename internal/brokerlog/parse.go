@@ -18,6 +18,8 @@ type entry struct {
 	// why is Kafka's reason where the line says that a rebalance begins, and clientReason the member's own.
 	why, clientReason string
 	stamps            stamps
+	// replayed marks a line from before the start. It is kept to know it again, as when a shipper reconnects.
+	replayed bool
 }
 
 type event uint8
@@ -93,7 +95,8 @@ func says(e event, reason snapshot.Reason, pattern string) wording {
 }
 
 // keywords spare nearly every line the regular expressions. No JSON encoder escapes them.
-var keywords = []string{" left", " has failed, ", " fenced from ", " removed dynamic ", "Preparing to ", "joins the ", "Stabilized ", " is now empty"}
+// Each begins at a rare letter, since a search stops wherever its first byte stands.
+var keywords = []string{"ft ", "ft, ", "failed, ", "fenced from ", "ved dynamic ", "Preparing to ", "joins the ", "Stabilized ", "w empty"}
 
 // Departures returns those that one line, in any layout, reports by itself.
 func Departures(line string) []Departure {

@@ -175,11 +175,37 @@ func FuzzStream(f *testing.F) {
 	})
 }
 
-func BenchmarkOrdinaryLine(b *testing.B) {
-	line := []byte(layouts("Rolled new log segment at offset 123456789 in 2 ms.")["default"] + "\n")
-	s := stream{maxLineBytes: 1 << 20}
-	b.SetBytes(int64(len(line)))
-	for b.Loop() {
-		s.write(line, time.Time{})
+// BenchmarkFollow reads a busy broker's log, in which one line in a hundred is a departure or a rebalance, and one more is about a group.
+func BenchmarkFollow(b *testing.B) {
+	for _, layout := range []string{"default", "Docker"} {
+		var log []byte
+		for i := range 10_000 {
+			message := []string{
+				"[LocalLog partition=orders-7, dir=/var/lib/kafka] Rolled new log segment at offset 123456789 in 2 ms.",
+				"[ProducerStateManager partition=orders-7] Wrote producer snapshot at offset 123456789 with 3 producer ids in 1 ms.",
+				"[Partition orders-7 broker=1] Shrinking ISR from 1,2,3 to 1,2. Leader: (highWatermark: 9, endOffset: 12). Out of sync replicas: (brokerId: 3, endOffset: 9)",
+			}[i%3]
+			switch i % 200 {
+			case 0:
+				message = "Member " + id1 + " in group orders has failed, removing it from the group"
+			case 100:
+				message = "Preparing to rebalance group orders in state Stable with old generation 7 (reason: Adding new member " + id1 + " with group instance id None; client reason: not provided)"
+			case 50, 150:
+				message = "Assignment received from leader " + id1 + " for group orders for generation 8. The group has 3 members, 0 of which are static."
+			}
+			log = append(log, layouts(message)[layout]+"\n"...)
+		}
+		b.Run(layout, func(b *testing.B) {
+			s, settled := stream{maxLineBytes: 1 << 20, requests: &capture{}}, newLedger()
+			for b.Loop() {
+				s.write(log, time.Time{})
+				if entries := s.take().entries; len(entries) != 100 {
+					b.Fatalf("%d entries", len(entries))
+				} else {
+					settled.settle(entries)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(log)), "s/GB")
+		})
 	}
 }

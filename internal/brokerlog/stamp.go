@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
 // stamps are the times written on one line. Either may be zero.
@@ -41,49 +39,18 @@ func leadingStamps(line []byte) (s stamps) {
 	return s
 }
 
-// Every time zone is a whole number of quarter hours from UTC, within these bounds.
-const (
-	zoneStep = 15 * time.Minute
-	minZone  = -12 * time.Hour
-	maxZone  = 14 * time.Hour
-)
-
-// history tells the lines that a source replays from those written since the start.
-//
-// Kafka's default stamp has no zone. But no line comes from the future, so the newest stamp gives the most westerly
-// zone that the broker can be in, and a line that has just been written gives the true one.
+// history says which lines of a source are a replay of what was logged before we started.
 type history struct {
 	start time.Time
-	// ahead is the furthest that a stamp, read as UTC, has been ahead of our clock.
-	ahead opt.Value[time.Duration]
+	// zone is that of stamps which name none.
+	zone *time.Location
 }
 
-func (h *history) observe(s stamps, now time.Time) {
-	if s.logged.IsZero() || !s.exact.IsZero() {
-		return
+// holds is false for a line without a stamp.
+func (h *history) holds(s stamps) bool {
+	written := s.exact
+	if t := s.logged; written.IsZero() && !t.IsZero() {
+		written = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), h.zone)
 	}
-	// The broker's clock may be fast. Allow little for that at first, when a replay is most likely.
-	skew := min(time.Second+now.Sub(h.start), zoneStep/2)
-	ahead := max(s.logged.Sub(now.Add(skew)), minZone)
-	if ahead <= maxZone && (!h.ahead.Known || ahead > h.ahead.V) {
-		h.ahead = opt.Of(ahead)
-	}
+	return !written.IsZero() && written.Before(h.start.Truncate(time.Millisecond)) // as the stamps are
 }
-
-func (h *history) predatesStart(s stamps) bool {
-	start := h.start.Truncate(time.Millisecond) // as the stamps are
-	switch {
-	case !s.exact.IsZero():
-		return s.exact.Before(start)
-	case s.logged.IsZero() || !h.ahead.Known:
-		return false
-	}
-	zone := h.ahead.V.Truncate(zoneStep)
-	if zone < h.ahead.V {
-		zone += zoneStep
-	}
-	return s.logged.Add(-zone).Before(start)
-}
-
-// forgetZone keeps one odd stamp, or a change to winter time, from hiding later lines.
-func (h *history) forgetZone() { h.ahead = opt.Value[time.Duration]{} }

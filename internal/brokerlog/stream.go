@@ -3,8 +3,9 @@ package brokerlog
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"time"
+
+	"github.com/epochwatch/epochwatch/internal/requestlog"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 type scanResult struct {
 	entries            []entry
 	longLines, dropped int
-	reading            bool
+	reading, behind    bool
 	err                error
 }
 
@@ -32,6 +33,7 @@ func (h *scanResult) merge(other scanResult) {
 	h.longLines += other.longLines
 	h.dropped += other.dropped
 	h.reading = h.reading || other.reading
+	h.behind = h.behind || other.behind
 	h.err = errors.Join(h.err, other.err)
 }
 
@@ -39,7 +41,8 @@ func (h *scanResult) merge(other scanResult) {
 type stream struct {
 	maxLineBytes int
 	requests     *capture
-	history      *history // nil when the source cannot replay old lines
+	// history is nil unless the source may be replaying, so that a wrong zone or clock never costs a live line.
+	history *history
 
 	partial  []byte // a line whose end has not come
 	skipping bool   // inside a line that is too long
@@ -73,17 +76,12 @@ func (s *stream) write(data []byte, now time.Time) {
 }
 
 func (s *stream) parse(line []byte, now time.Time) {
-	var stamped stamps
-	if s.history != nil {
-		stamped = leadingStamps(line)
-		s.history.observe(stamped, now)
-	}
-	if replayed := s.history != nil && s.history.predatesStart(stamped); !replayed && s.requests.add(line, now) {
+	if requestlog.IsRequest(line) && (s.history != nil && s.history.holds(leadingStamps(line)) || s.requests.add(line, now)) {
 		return
 	}
 	entries := parseLine(line)
-	if len(entries) > 0 && s.history != nil {
-		s.history.observe(entries[0].stamps, now)
+	for i := range entries {
+		entries[i].replayed = s.history != nil && s.history.holds(entries[i].stamps)
 	}
 	s.found.add(entries)
 }
@@ -91,9 +89,5 @@ func (s *stream) parse(line []byte, now time.Time) {
 func (s *stream) take() scanResult {
 	found := s.found
 	s.found = scanResult{}
-	if s.history != nil {
-		found.entries = slices.DeleteFunc(found.entries, func(e entry) bool { return s.history.predatesStart(e.stamps) })
-		s.history.forgetZone()
-	}
 	return found
 }

@@ -118,8 +118,13 @@ func (f *fields) needText(key string) []byte {
 }
 
 // parse reads a line in any layout.
+const marker = "Completed request:"
+
+// IsRequest reports whether a line may be the request logger's.
+func IsRequest(line []byte) bool { return bytes.Contains(line, []byte(marker)) }
+
 func parse(line []byte, into *fetch) Line {
-	prefix, body, found := bytes.Cut(line, []byte("Completed request:"))
+	prefix, body, found := bytes.Cut(line, []byte(marker))
 	if !found {
 		return OtherLine
 	}
