@@ -25,14 +25,16 @@ type beanSet struct {
 	objectName string
 	// rule has no name beside it, so jmx_exporter uses its default names, which keep every key.
 	// It has no backslash, which a log would double.
-	rule      string
-	allowList string
-	load      bool
+	rule       string
+	allowList  string
+	load, raft bool
+	// since is the Metadata version that came with the same release as the set, for those after Kafka 1.0.
+	since int16
 }
 
 var beanSets = []beanSet{
 	{
-		what: "the fetch-session cache",
+		what: "the fetch-session cache", since: 6, // 2.0; 1.1 has it too, but cannot be told from 1.0
 		missing: func(n Node, r role) bool {
 			return r.broker && (!n.Sessions.Known || !n.CachedPartitions.Known || !n.Evictions.Known)
 		},
@@ -42,7 +44,7 @@ var beanSets = []beanSet{
 	},
 	{
 		what:       "error counts",
-		missing:    func(n Node, _ role) bool { return n.Errors == nil },
+		missing:    func(n Node, _ role) bool { return !n.AllErrors },
 		objectName: requestMetrics + ",name=ErrorsPerSec,*",
 		rule:       `kafka.network<type=RequestMetrics, name=ErrorsPerSec, .+><>Count`,
 		allowList:  "kafka_network_requestmetrics_errorspersec.*",
@@ -55,14 +57,14 @@ var beanSets = []beanSet{
 		allowList:  "kafka_network_requestmetrics_requestspersec.*",
 	},
 	{
-		what:       "rebalance counts",
+		what: "rebalance counts", since: 9, // 2.4
 		missing:    func(n Node, r role) bool { return r.broker && n.Rebalances == nil },
 		objectName: groupCoordinator,
 		rule:       `kafka.server<type=group-coordinator-metrics><>.+-rebalance-count`,
 		allowList:  "kafka_server_group_coordinator_metrics.*",
 	},
 	{
-		what:       "the controller epoch",
+		what: "the controller epoch", raft: true,
 		missing:    func(n Node, r role) bool { return r.raft && (!n.RaftEpoch.Known || !n.RaftLeader.Known) },
 		objectName: raftMetrics,
 		rule:       `kafka.server<type=raft-metrics><>current-(epoch|leader)`,
@@ -103,7 +105,7 @@ func hiddenFrom(n Node, r role, f filter) []Hidden {
 	var hidden []Hidden
 	for _, set := range beanSets {
 		if set.missing(n, r) {
-			hidden = append(hidden, Hidden{What: set.what, Fix: set.fix(f), Load: set.load})
+			hidden = append(hidden, Hidden{What: set.what, Fix: set.fix(f), Load: set.load, Raft: set.raft, Since: set.since})
 		}
 	}
 	return hidden
@@ -112,8 +114,9 @@ func hiddenFrom(n Node, r role, f filter) []Hidden {
 func (s beanSet) fix(f filter) string {
 	switch f {
 	case exporterFilter:
-		return fmt.Sprintf("in jmx_exporter's file, add to rules: - pattern: '%s' and, if it has includeObjectNames "+
-			"or whitelistObjectNames, to that list: - '%s'", s.rule, s.objectName)
+		return fmt.Sprintf("in jmx_exporter's file: if it has rules, put - pattern: '%s' before them all, as the first rule that matches wins "+
+			"(this renames what your own rules made of those attributes); if it has includeObjectNames or whitelistObjectNames, add - '%s'; "+
+			"and see that no entry of excludeObjectNames, blacklistObjectNames or excludeObjectNameAttributes covers it", s.rule, s.objectName)
 	case reporterFilter:
 		return fmt.Sprintf("add to the Strimzi metrics reporter's allowList: - '%s'", s.allowList)
 	default:

@@ -77,11 +77,9 @@ func (s *jmxSource) ReadNode(ctx context.Context) (Node, error) {
 		return Node{}, errNoNodeBeans
 	}
 
-	// Every answer marks an error meter, if only NONE. Requests without any meter mean that the meters are filtered out.
+	// Every answer marks an error meter, if only NONE. Requests without that meter mean that some meters are filtered out.
 	idle := r.Requests != nil && slices.Max(slices.Collect(maps.Values(r.Requests))) == 0
-	if r.Errors == nil && (len(errorMeters) > 0 || idle) {
-		r.Errors = map[RequestError]float64{}
-	}
+	r.AllErrors = idle || slices.ContainsFunc(errorMeters, func(bean jmx.Name) bool { return bean.Key("error") == noError })
 	if r.brokerState == opt.Of[float64](brokerRunning) {
 		r.Hidden = hiddenFrom(r.Node, role{broker: true}, jmxFilter)
 	}

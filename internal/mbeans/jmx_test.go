@@ -81,8 +81,8 @@ func TestJMXNode(t *testing.T) {
 	wantEqual(t, got, Node{
 		ID: opt.Of[int32](7), StartTime: opt.Of(time.UnixMilli(1700000000123)),
 		Sessions: opt.Of(0.0), RaftLeader: opt.Of(-1.0),
-		Requests:   map[string]float64{"Fetch": 90, "Heartbeat": 0},
-		Errors:     map[RequestError]float64{{"Sync", "UNKNOWN_MEMBER_ID"}: 5},
+		Requests: map[string]float64{"Fetch": 90, "Heartbeat": 0},
+		Errors:   map[RequestError]float64{{"Sync", "UNKNOWN_MEMBER_ID"}: 5}, AllErrors: true,
 		Rebalances: map[string]float64{"consumer": 2},
 	})
 }
@@ -93,7 +93,7 @@ func TestJMXTellsNoErrorsYetFromFilteredErrors(t *testing.T) {
 			"kafka.server:type=KafkaServer,name=BrokerState/Value":   brokerRunning,
 			requestMetrics + ",name=TotalTimeMs,request=Fetch/Count": fetches,
 		}}).ReadNode(t.Context())
-		if err != nil || (got.Errors == nil) != wantHidden || strings.Contains(hiddenNames(got), "error counts") != wantHidden {
+		if err != nil || got.AllErrors == wantHidden || strings.Contains(hiddenNames(got), "error counts") != wantHidden {
 			t.Errorf("after %v fetches: %+v, %v", fetches, got, err)
 		}
 	}

@@ -32,9 +32,10 @@ type Node struct {
 	// Otherwise it holds Fetch, Produce, OffsetCommit and every heartbeat request that the node has, at 0 before the first,
 	// less those that a filter by request may hide.
 	Requests map[string]float64
-	// Errors is nil when the endpoint hides error counts. Otherwise a missing key means that the error
-	// has not happened yet: Kafka creates each meter at its first error. It never holds NONE.
-	Errors map[RequestError]float64
+	// Errors holds the error meters that the endpoint shows, and never NONE. If AllErrors is true, a missing key means
+	// that the error has not happened yet: Kafka creates each meter at its first error.
+	Errors    map[RequestError]float64
+	AllErrors bool
 	// Rebalances counts completed rebalances by group protocol: classic, consumer, share, streams.
 	// A protocol that the node does not report is missing.
 	Rebalances map[string]float64
@@ -50,6 +51,12 @@ type Node struct {
 
 	// Hidden lists what the endpoint filters out.
 	Hidden []Hidden
+}
+
+// ErrorCount is unknown for a meter that the endpoint may be hiding.
+func (n *Node) ErrorCount(request, name string) opt.Value[float64] {
+	count, shown := n.Errors[RequestError{request, name}]
+	return opt.Value[float64]{V: count, Known: shown || n.AllErrors}
 }
 
 // Load is how busy a broker is.
@@ -82,6 +89,9 @@ type Hidden struct {
 	Fix  string // the allow-list line or rule to add, in the endpoint's own syntax
 	// Load marks a set that only the load collector needs.
 	Load bool
+	// Raft marks a set that only a KRaft node has. Since is the first Metadata version of a release that has the set.
+	Raft  bool
+	Since int16
 }
 
 // Consumer is one Java consumer in a client JVM. Ages are unknown before the first heartbeat or poll.

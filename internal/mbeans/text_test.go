@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -58,8 +59,8 @@ func TestEveryNamingSchemeGivesTheSameNode(t *testing.T) {
 			wantEqual(t, [3]float64{got.Requests["Fetch"], got.Requests["Heartbeat"], got.Requests["LeaveGroup"]}, [3]float64{500, 30, 0})
 			want := Node{
 				Sessions: opt.Of(21.0), CachedPartitions: opt.Of(1500.0), Evictions: opt.Of(8.0),
-				Errors:   map[RequestError]float64{{"Fetch", "FETCH_SESSION_ID_NOT_FOUND"}: 6, {"OffsetForLeaderEpoch", "FENCED_LEADER_EPOCH"}: 2},
-				Requests: got.Requests, Hidden: got.Hidden,
+				Errors:    map[RequestError]float64{{"Fetch", "FETCH_SESSION_ID_NOT_FOUND"}: 6, {"OffsetForLeaderEpoch", "FENCED_LEADER_EPOCH"}: 2},
+				AllErrors: true, Requests: got.Requests, Hidden: got.Hidden,
 				UnderMinISR: opt.Of(1.0), UnderMinISRNames: map[TopicPartition]bool{{"a.b", "2"}: true},
 				Load: Load{BytesIn: opt.Of(700.0), BytesOut: opt.Of(900.0), P99: map[string]float64{"Produce": 12}, Handlers: got.Load.Handlers},
 			}
@@ -115,7 +116,7 @@ func TestFilterByRequestGivesNoZeros(t *testing.T) {
 			got := want
 			_, got.fetches = n.Requests["Fetch"]
 			_, got.heartbeats = n.Requests["Heartbeat"]
-			got.errors, got.hint = n.Errors != nil, strings.Contains(hiddenNames(n), "error counts, request counts")
+			got.errors, got.hint = n.AllErrors, strings.Contains(hiddenNames(n), "error counts, request counts")
 			if got != want {
 				t.Errorf("%s, as in %s: got %+v, want %+v", requests, lines[0], got, want)
 			}
@@ -145,7 +146,7 @@ func TestHiddenDependsOnTheNode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := mustParse(t, tc.lines...)
 			wantEqual(t, hiddenNames(got), tc.want)
-			if got.Sessions.Known || got.Errors != nil && strings.Contains(tc.want, "error counts") {
+			if got.Sessions.Known || got.AllErrors && strings.Contains(tc.want, "error counts") {
 				t.Errorf("a hidden value is known: %+v", got)
 			}
 		})
@@ -157,8 +158,37 @@ func TestFixIsInTheEndpointsSyntax(t *testing.T) {
 	if fix := mustParse(t, meter).Hidden[0].Fix; !strings.Contains(fix, "allowList: - 'kafka_server_fetchsessioncache.*'") {
 		t.Error(fix)
 	}
-	if fix := mustParse(t, meter, "jmx_scrape_error 0").Hidden[0].Fix; !strings.Contains(fix, "- pattern: 'kafka.server<type=FetchSessionCache") {
+	if fix := mustParse(t, meter, "jmx_scrape_error 0").Hidden[0].Fix; !regexp.MustCompile(`pattern: 'kafka.server<type=FetchSessionCache.* before them all.*includeObjectNames.*excludeObjectNames`).MatchString(fix) {
 		t.Error(fix)
+	}
+}
+
+func TestBitnamisNames(t *testing.T) {
+	const server, meter = "kafka_server_", `kafka_network_requestmetrics_errorspersec_count{request="`
+	got := mustParse(t,
+		server+"fetchsessioncache_total_numincrementalfetchsessions_value 40.0",
+		server+"fetchsessioncache_total_numincrementalfetchpartitionscached_value 700.0",
+		server+"fetchsessioncache_total_incrementalfetchsessionevictionspersec_count 9.0",
+		server+"fetchsessioncache_total_incrementalfetchsessionevictionspersec_oneminuterate 0.5",
+		server+"replicamanager_total_underminisrpartitioncount_value 2.0",
+		server+"brokertopicmetrics_total_bytesinpersec_count 800.0",
+		server+`brokertopicmetrics_bytesinpersec_count{topic="a",} 300.0`,
+		server+"kafkarequesthandlerpool_total_requesthandleravgidlepercent_oneminuterate 0.75",
+		meter+`Metadata, error=NONE",} 5.0`, meter+`Fetch, error=INVALID_FETCH_SESSION_EPOCH",} 3.0`)
+	wantEqual(t,
+		[]opt.Value[float64]{
+			got.Sessions, got.CachedPartitions, got.Evictions, got.UnderMinISR, got.Load.BytesIn, got.Load.Handlers.LastMinute,
+			got.ErrorCount("Fetch", "INVALID_FETCH_SESSION_EPOCH"), got.ErrorCount("Fetch", "FETCH_SESSION_ID_NOT_FOUND"),
+		},
+		[]opt.Value[float64]{opt.Of(40.0), opt.Of(700.0), opt.Of(9.0), opt.Of(2.0), opt.Of(800.0), opt.Of(0.75), opt.Of(3.0), opt.Of(0.0)})
+}
+
+func TestOneErrorMeterSaysNothingOfTheOthers(t *testing.T) {
+	for _, shown := range []RequestError{{"Fetch", "FETCH_SESSION_ID_NOT_FOUND"}, {"Metadata", "UNKNOWN_TOPIC_OR_PARTITION"}} {
+		got := mustParse(t, fmt.Sprintf(`kafka_network_RequestMetrics_Count{name="ErrorsPerSec",request=%q,error=%q} 12`, shown.Request, shown.Error))
+		if got.ErrorCount(shown.Request, shown.Error) != opt.Of(12.0) || got.ErrorCount("Fetch", "INVALID_FETCH_SESSION_EPOCH").Known || !strings.Contains(hiddenNames(got), "error counts") {
+			t.Errorf("got %+v", got)
+		}
 	}
 }
 
@@ -203,6 +233,10 @@ kafka_consumer_consumer_coordinator_metrics_heartbeat_rate{client_id="\"a:1\""} 
 kafka_consumer_consumer_coordinator_metrics_last_heartbeat_seconds_ago{client_id="\"a:1\""} 2.0
 kafka_consumer_consumer_coordinator_metrics_heartbeat{clientId="b"} 0.0
 kafka_consumer_consumer_metrics_last_poll_seconds_ago{clientId="b"} -1.0
+kafka_consumer_coordinator_heartbeat_total{client_id="spring",kafka_version="3.9.0"} 300.0
+kafka_consumer_coordinator_heartbeat_rate{client_id="spring",kafka_version="3.9.0"} 0.3
+kafka_consumer_coordinator_last_heartbeat_seconds_ago{client_id="spring",kafka_version="3.9.0"} 1.0
+kafka_consumer_last_poll_seconds_ago{client_id="spring",kafka_version="3.9.0"} 40.0
 `
 
 func TestTextConsumers(t *testing.T) {
@@ -216,6 +250,7 @@ func TestTextConsumers(t *testing.T) {
 	wantEqual(t, got, []Consumer{
 		{ClientID: "a:1", Heartbeats: opt.Of(7.0), LastHeartbeatAge: opt.Of(2.0)},
 		{ClientID: "b", Heartbeats: opt.Of(0.0)},
+		{ClientID: "spring", Heartbeats: opt.Of(300.0), LastHeartbeatAge: opt.Of(1.0), LastPollAge: opt.Of(40.0)},
 	})
 }
 

@@ -1,6 +1,9 @@
 package mbeans
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 var errNoConsumerSeries = errors.New("the page has no heartbeat or poll metrics of a Kafka consumer: none is open, " +
 	"or the endpoint drops kafka.consumer:type=consumer-coordinator-metrics,* and kafka.consumer:type=consumer-metrics,*")
@@ -14,7 +17,9 @@ type consumerPage struct {
 func newConsumerPage() *consumerPage {
 	p := &consumerPage{reading: consumerReading{}, attributes: map[string]consumerAttribute{}}
 	for _, a := range consumerAttributes {
-		p.attributes[attributeStem("kafka.consumer:type="+a.beanType, a.attribute)] = a
+		p.attributes[attributeStem("kafka.consumer:type="+a.beanType, "", a.attribute)] = a
+		// Micrometer, which Spring Boot uses, has neither the domain's second word nor the type's last.
+		p.attributes[attributeStem("kafka:type="+strings.TrimSuffix(a.beanType, "-metrics"), "", a.attribute)] = a
 	}
 	return p
 }

@@ -12,6 +12,7 @@ import (
 //
 //	case and separators            kafka_server_raftmetrics_current_epoch
 //	suffixes                       …_errors_total, …_errorspersec, …_errorspersec_total
+//	a word after the type          kafka_server_fetchsessioncache_total_numincrementalfetchsessions_value
 //	the name key as a label        kafka_network_RequestMetrics_Count{name="ErrorsPerSec"}
 //	the request key in the name    …_errorspersec_request_fetch{error="NONE"}
 //	two keys in one label          …_errors_total{request="Fetch, error=NONE"}
@@ -20,8 +21,11 @@ import (
 
 // stem strips from a squashed name the suffixes that exporters add to, or leave on, a count or a value.
 func stem(name string) string {
-	for _, suffix := range []string{"total", "count", "value", "persec"} {
-		name = strings.TrimSuffix(name, suffix)
+	for before := ""; name != before; { // the Value of an MBean whose own name ends in Count has two
+		before = name
+		for _, suffix := range []string{"total", "count", "value", "persec"} {
+			name = strings.TrimSuffix(name, suffix)
+		}
 	}
 	return name
 }
@@ -32,9 +36,8 @@ func typePrefix(bean string) string {
 	return squash(domain + jmx.Name(bean).Key("type"))
 }
 
-// attributeStem strips twice, for the Value of an MBean whose own name ends in Count.
-func attributeStem(bean, attribute string) string {
-	return stem(stem(typePrefix(bean) + squash(jmx.Name(bean).Key("name")+attribute)))
+func attributeStem(bean, afterType, attribute string) string {
+	return stem(typePrefix(bean) + afterType + squash(jmx.Name(bean).Key("name")+attribute))
 }
 
 // sampleStem also brings the sample's request and error labels to their usual form.

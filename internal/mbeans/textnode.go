@@ -53,7 +53,8 @@ type evidence struct {
 func newNodePage() *nodePage {
 	p := &nodePage{attributes: map[string]nodeAttribute{}, prefixes: []string{appInfoPrefix, processStart, handlersPrefix}}
 	for _, a := range nodeAttributes {
-		p.attributes[attributeStem(a.bean, a.attribute)] = a
+		p.attributes[attributeStem(a.bean, "", a.attribute)] = a
+		p.attributes[attributeStem(a.bean, "total", a.attribute)] = a
 		p.prefixes = append(p.prefixes, typePrefix(a.bean))
 	}
 	return p
@@ -180,16 +181,20 @@ func (p *nodePage) finishRequests() {
 }
 
 func (p *nodePage) finishErrors() {
-	sums := map[string]float64{}
+	successes := map[string]float64{}
 	for key, count := range p.Errors {
-		sums[key.Request] += count
 		if key.Error == noError {
+			successes[key.Request] = count
 			delete(p.Errors, key)
 		}
 	}
-	if !p.showsEveryRequest(sums) {
-		p.Errors = nil
+	// A broker that has only ever refused fetches has no NONE for them.
+	for key := range p.Errors {
+		if key.Request == "Fetch" {
+			successes[key.Request] = 0
+		}
 	}
+	p.AllErrors = p.showsEveryRequest(successes)
 }
 
 func (e *evidence) family(name string) {
