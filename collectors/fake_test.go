@@ -42,7 +42,7 @@ func newFake(t *testing.T, options ...kfake.Opt) *fake {
 	f.Cluster, err = kfake.NewCluster(append(options, kfake.NumBrokers(3), kfake.ListenFn(listen))...)
 	f.must(err)
 	t.Cleanup(f.Close)
-	f.cfg.Servers, f.cfg.PollTimeout = f.ListenAddrs(), time.Minute
+	f.cfg.Servers, f.cfg.PollTimeout = f.ListenAddrs(), config.Duration(time.Minute)
 	f.client, err = kgo.NewClient(kgo.SeedBrokers(f.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0), kgo.DisableClientMetrics(), kgo.RetryBackoffFn(func(int) time.Duration { return 0 }))
 	f.must(err)
@@ -83,7 +83,7 @@ func (f *fake) poller() func() *snapshot.Cluster {
 	f.must(err)
 	f.t.Cleanup(p.Close)
 	return func() *snapshot.Cluster {
-		f.now = f.now.Add(f.cfg.PollInterval)
+		f.now = f.now.Add(time.Duration(f.cfg.PollInterval))
 		return p.Poll(f.t.Context())
 	}
 }

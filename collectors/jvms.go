@@ -30,7 +30,7 @@ type jvms struct {
 }
 
 func newJVMs(cfg config.Cluster, o Options) (j jvms, err error) {
-	options := mbeans.Options{Username: cfg.MetricsAuth.Username, Password: cfg.MetricsAuth.Password.Read, MaxBytes: cfg.Limits.ReplyBytes, Dial: o.Dial}
+	options := mbeans.Options{Username: cfg.MetricsAuth.Username, Password: cfg.MetricsAuth.Password.Read, MaxBytes: int(cfg.Limits.ReplyBytes), Dial: o.Dial}
 	if options.TLS, err = auth.TLS(cfg.MetricsAuth.TLS); err != nil {
 		return j, err
 	}
@@ -60,7 +60,7 @@ func (j jvms) readNodes(ctx context.Context, round *poll.Round, c *snapshot.Clus
 		if len(c.Brokers) == 0 {
 			report.Miss("MBeans", "no broker is known yet")
 		}
-		j.endpoints.Read(ctx, report, c.Brokers)
+		j.endpoints.Read(ctx, report, c.Brokers, round.Versions)
 	})
 }
 

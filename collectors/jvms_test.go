@@ -15,7 +15,6 @@ import (
 func TestErrorCountersStandAtZeroOnlyWhereTheyCanCount(t *testing.T) {
 	const notFound = "kafka_fetch_session_errors_total{1,FETCH_SESSION_ID_NOT_FOUND}"
 	const unknown = "kafka_broker_group_errors_total{1,Heartbeat,UNKNOWN_MEMBER_ID}"
-	visible := map[mbeans.RequestError]float64{}
 	for name, test := range map[string]struct {
 		metadataVersion int16
 		node            *mbeans.Node
@@ -23,11 +22,11 @@ func TestErrorCountersStandAtZeroOnlyWhereTheyCanCount(t *testing.T) {
 		want            series
 		absent          []string
 	}{
-		"2.8":               {11, &mbeans.Node{Errors: visible}, "", series{notFound: 0, unknown: 0}, []string{"ConsumerGroupHeartbeat", "LeaderAndIsr"}},
-		"2.7":               {9, &mbeans.Node{Errors: visible}, "", series{unknown: 0}, []string{notFound}},
+		"2.8":               {11, &mbeans.Node{AllErrors: true}, "", series{notFound: 0, unknown: 0}, []string{"ConsumerGroupHeartbeat", "LeaderAndIsr"}},
+		"2.7":               {9, &mbeans.Node{AllErrors: true}, "", series{unknown: 0}, []string{notFound}},
 		"meters are hidden": {11, &mbeans.Node{}, "", nil, []string{"errors_total"}},
 		"MBeans are unread": {11, nil, "", nil, []string{"errors_total"}},
-		"switched off":      {11, &mbeans.Node{Errors: visible}, config.Heartbeats, series{notFound: 0}, []string{"kafka_broker_group_"}},
+		"switched off":      {11, &mbeans.Node{AllErrors: true}, config.Heartbeats, series{notFound: 0}, []string{"kafka_broker_group_"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			round := &poll.Round{Config: config.DefaultCluster()}

@@ -43,7 +43,7 @@ func NewPoller(cfg config.Cluster, o Options) (p *Poller, err error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	p = &Poller{cfg: cfg, options: o, dialer: &kafka.Dialer{MaxReplyBytes: cfg.Limits.ReplyBytes, Dial: o.Dial}}
+	p = &Poller{cfg: cfg, options: o, dialer: &kafka.Dialer{MaxReplyBytes: int(cfg.Limits.ReplyBytes), Dial: o.Dial}}
 	p.memory = p.newMemory()
 	if cfg.TLS.Enabled {
 		if p.dialer.TLS, err = auth.TLS(cfg.TLS); err != nil {
@@ -83,7 +83,7 @@ func (p *Poller) closeSubjects() {
 
 // Poll reads the cluster once, within the poll timeout. What it cannot read is absent from the snapshot, with the reason in Gaps.
 func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
-	ctx, cancel := context.WithTimeout(parent, p.cfg.PollTimeout)
+	ctx, cancel := context.WithTimeout(parent, time.Duration(p.cfg.PollTimeout))
 	defer cancel()
 	p.polls++
 	round := &poll.Round{
@@ -97,8 +97,7 @@ func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 	}
 	c := &snapshot.Cluster{Name: p.cfg.Name, Time: round.Start, Polls: p.polls, Since: p.since, Resumed: p.resumed, Dropped: map[snapshot.Limit]int64{}}
 
-	var versions map[int32]kafka.Versions
-	round.Run(metadataSource, func(report poll.Report) { versions = p.topology.Poll(ctx, report, c) })
+	round.Run(metadataSource, func(report poll.Report) { round.Versions = p.topology.Poll(ctx, report, c) })
 	c.Brokers = p.jvms.endpoints.WithControllers(c.Brokers)
 	steps := []poll.Step{p.coreAndFollowUps, p.jvms.readNodes, p.jvms.readConsumers}
 	for _, subject := range p.subjects {
@@ -110,7 +109,7 @@ func (p *Poller) Poll(parent context.Context) *snapshot.Cluster {
 		}
 	}
 	poll.Each(steps, func(_ int, step poll.Step) { step(ctx, round, c) })
-	noteMeters(c, versions)
+	noteMeters(c, round.Versions)
 	compare(p.subjects, round, c)
 
 	p.readings.Expire(round.Start)

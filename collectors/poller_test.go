@@ -73,7 +73,7 @@ func TestASilentBrokerCostsOnlyItsOwnShare(t *testing.T) {
 	f.must(f.MoveTopicPartition("orders", 1, silent))
 	f.commit("billing", "orders", 0, 0)
 	f.produce("orders", 0, 1)
-	f.cfg.PollTimeout = 3 * time.Second
+	f.cfg.PollTimeout = config.Duration(3 * time.Second)
 	poll := f.poller()
 	poll()
 
@@ -106,7 +106,7 @@ func closedAddress(t *testing.T) string {
 func TestBootstrapFailsOver(t *testing.T) {
 	f := newFake(t)
 	f.listeners[0].silent.Store(true)
-	f.cfg.Servers, f.cfg.PollTimeout = append([]string{closedAddress(t)}, f.cfg.Servers[:2]...), 3*time.Second
+	f.cfg.Servers, f.cfg.PollTimeout = append([]string{closedAddress(t)}, f.cfg.Servers[:2]...), config.Duration(3*time.Second)
 	scrape(t, f.poller()()).expect(t, series{"kafka_brokers{}": 3, "kafka_broker_up{0}": 0, "kafka_broker_up{2}": 1})
 }
 
@@ -173,7 +173,7 @@ func TestFiltersLimitsAndSwitches(t *testing.T) {
 		f.commit(group, "orders", 0)
 		f.commit(group, "secret", 0)
 	}
-	f.cfg.Topics.Exclude, f.cfg.Groups.Exclude = regexp.MustCompile("^sec"), regexp.MustCompile("^tmp")
+	f.cfg.Topics.Exclude, f.cfg.Groups.Exclude = &config.Pattern{Regexp: regexp.MustCompile("^sec")}, &config.Pattern{Regexp: regexp.MustCompile("^tmp")}
 	f.cfg.Limits.Groups, f.cfg.Collectors[config.Epochs] = 2, false
 	scrape(t, f.poller()()).expect(t, series{"epochwatch_limit_dropped{groups}": 1, "kafka_consumergroup_lag{b,orders,0}": 0},
 		"secret", "tmp-1", "{c,", "kafka_topic_truncations_total", "kafka_topic_leader_epoch_changes_total", "mismatches", "{epochs}")

@@ -90,7 +90,7 @@ func TestSoak(t *testing.T) {
 		}
 		return measureUsage(t)
 	}
-	warm := run(int(2*time.Hour/f.cfg.PollInterval) + 10) // fills every history
+	warm := run(int(2*time.Hour/time.Duration(f.cfg.PollInterval)) + 10) // fills every history
 	end := run(1000)
 	if end.heapKiB > warm.heapKiB+256 || end.goroutines > warm.goroutines+6 || end.descriptors > warm.descriptors+3 {
 		t.Errorf("usage grew from %+v to %+v", warm, end)

@@ -53,6 +53,7 @@ type described struct {
 	state   string
 	epoch   opt.Value[int32]
 	members []snapshot.Member // by id
+	hidden  bool
 }
 
 // follow compares the listing with earlier ones, fills in the groups' counters and records the events.
@@ -116,9 +117,9 @@ func (c *Churn) history(id string, now time.Time) *history {
 }
 
 func (h *history) follow(round *poll.Round, g *snapshot.Group, evidence followed) {
-	now := described{kind: g.Type, state: g.State, epoch: g.Epoch, members: g.Members}
+	now := described{kind: g.Type, state: g.State, epoch: g.Epoch, members: g.Members, hidden: g.MembersHidden}
 	var gone, joined []snapshot.Member
-	if h.last.state != "" {
+	if h.last.state != "" && !h.last.hidden && !now.hidden {
 		gone, joined = difference(h.last.members, now.members)
 		h.rebalances.compare(h.last, now, needsRebalance(gone, joined))
 	}

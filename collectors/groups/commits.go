@@ -27,9 +27,12 @@ func ReadCommits(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 	commits := func(g *snapshot.Group) bool { return !isShare(g) }
 
 	eachCoordinator(report, c.Groups, commits, func(broker *poll.Broker, owned []*snapshot.Group) {
-		for batch := range slices.Chunk(owned, batchSizeIf(broker.Versions.Has(kmsg.OffsetFetch, 8))) {
-			fail(report, subject("commits", broker.ID), topics.fetchCommits(ctx, broker.Conn, batch))
-		}
+		perRequest, perTrip := batching(broker.Versions.Has(kmsg.OffsetFetch, 8))
+		inTurn(&broker.NextCommits, owned, perTrip, func(trip []*snapshot.Group) (int, error) {
+			answered, err := topics.fetchCommits(ctx, broker.Conn, trip, perRequest)
+			fail(report, subject("commits", broker.ID), err)
+			return answered, err
+		})
 	})
 	eachCoordinator(report, c.Groups, isShare, func(broker *poll.Broker, owned []*snapshot.Group) {
 		for batch := range slices.Chunk(owned, batchSize) {
@@ -42,33 +45,40 @@ func ReadCommits(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 // topicIndex holds the topics that pass the filters; commits on others are passed over.
 type topicIndex map[string]*snapshot.Topic
 
-func (topics topicIndex) fetchCommits(ctx context.Context, conn *kafka.Conn, batch []*snapshot.Group) error {
-	req := kmsg.NewPtrOffsetFetchRequest()
-	req.Group = batch[0].ID
-	for _, g := range batch {
-		req.Groups = append(req.Groups, kmsg.OffsetFetchRequestGroup{Group: g.ID, MemberEpoch: -1})
+func (topics topicIndex) fetchCommits(ctx context.Context, conn *kafka.Conn, trip []*snapshot.Group, perRequest int) (answered int, err error) {
+	var reqs []*kmsg.OffsetFetchRequest
+	for batch := range slices.Chunk(trip, perRequest) {
+		req := kmsg.NewPtrOffsetFetchRequest()
+		req.Group = batch[0].ID
+		for _, g := range batch {
+			req.Groups = append(req.Groups, kmsg.OffsetFetchRequestGroup{Group: g.ID, MemberEpoch: -1})
+		}
+		reqs = append(reqs, req)
 	}
-	reply, err := kafka.Do[*kmsg.OffsetFetchResponse](ctx, conn, req)
-	if err != nil {
-		return err
+	replies, err := kafka.DoAll[*kmsg.OffsetFetchResponse](ctx, conn, reqs)
+	into := commitReader{topics: topics, batch: trip}
+	for i, reply := range replies {
+		if answered += len(reqs[i].Groups); reply.Version < 8 {
+			reply.Groups = []kmsg.OffsetFetchResponseGroup{asBatched(reqs[i].Group, reply)}
+		}
+		into.offsets(reply)
 	}
-	if reply.Version < 8 {
-		reply.Groups = []kmsg.OffsetFetchResponseGroup{asBatched(req.Group, reply)}
-	}
-	into := commitReader{topics: topics, batch: batch}
+	return answered, cmp.Or(err, into.failure)
+}
+
+func (r *commitReader) offsets(reply *kmsg.OffsetFetchResponse) {
 	for _, g := range reply.Groups {
-		into.group(g.Group, g.ErrorCode, func() {
+		r.group(g.Group, g.ErrorCode, func() {
 			for _, t := range g.Topics {
-				into.topic(t.Topic, func() {
+				r.topic(t.Topic, func() {
 					for i := range t.Partitions {
 						p := &t.Partitions[i]
-						into.partition(p.Partition, p.ErrorCode, snapshot.Commit{Offset: p.Offset, Epoch: p.LeaderEpoch})
+						r.partition(p.Partition, p.ErrorCode, snapshot.Commit{Offset: p.Offset, Epoch: p.LeaderEpoch})
 					}
 				})
 			}
 		})
 	}
-	return into.failure
 }
 
 func asBatched(group string, reply *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,19 +39,16 @@ func describe(ctx context.Context, report poll.Report, groups []snapshot.Group) 
 	defer cancel()
 	everyGroup := func(*snapshot.Group) bool { return true }
 	eachCoordinator(report, groups, everyGroup, func(broker *poll.Broker, owned []*snapshot.Group) {
-		byType := map[snapshot.GroupType][]*snapshot.Group{}
-		for _, g := range owned {
-			g.State = ""
-			byType[g.Type] = append(byType[g.Type], g)
+		listedAs := make([]string, len(owned))
+		for i, g := range owned {
+			listedAs[i], g.State = g.State, ""
 		}
-		for kind, ofType := range byType {
-			ask := describerOf(kind)
-			if ask == nil {
-				report.Omit(snapshot.Gap{What: fmt.Sprintf("groups of type %q", kind), Why: "this version of epochwatch does not know the type"})
-				continue
-			}
-			for batch := range slices.Chunk(ofType, batchSize) {
-				fail(report, subject("groups", broker.ID), describeBatch(ctx, broker.Conn, ask, batch))
+		inTurn(&broker.NextToDescribe, owned, batchSize, func(batch []*snapshot.Group) (int, error) {
+			return 0, describeEachType(ctx, report, broker, batch)
+		})
+		for i, g := range owned {
+			if g.MembersHidden {
+				g.State = listedAs[i]
 			}
 		}
 	})
@@ -59,7 +57,32 @@ func describe(ctx context.Context, report poll.Report, groups []snapshot.Group) 
 			g.State = "Empty"
 		}
 	}
+	if slices.ContainsFunc(groups, func(g snapshot.Group) bool { return g.MembersHidden }) {
+		report.Unseen("the members of some groups", errHiddenTopic, poll.DescribeTopics())
+	}
 	return slices.DeleteFunc(groups, func(g snapshot.Group) bool { return g.State == "" || g.State == "Dead" })
+}
+
+var errHiddenTopic = fmt.Errorf("they are assigned a topic that epochwatch may not describe (%w)", kafka.TopicAuthorizationFailed)
+
+// describeEachType reports its own failures. It returns one only when time has run out.
+func describeEachType(ctx context.Context, report poll.Report, broker *poll.Broker, batch []*snapshot.Group) error {
+	byType := map[snapshot.GroupType][]*snapshot.Group{}
+	for _, g := range batch {
+		byType[g.Type] = append(byType[g.Type], g)
+	}
+	for kind, ofType := range byType {
+		ask := describerOf(kind)
+		if ask == nil {
+			report.Omit(snapshot.Gap{What: fmt.Sprintf("groups of type %q", kind), Why: "this version of epochwatch does not know the type"})
+			continue
+		}
+		err := describeBatch(ctx, broker.Conn, ask, ofType)
+		if fail(report, subject("groups", broker.ID), err); kafka.OutOfTime(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func describeBatch(ctx context.Context, conn *kafka.Conn, ask describer, batch []*snapshot.Group) error {
@@ -69,6 +92,8 @@ func describeBatch(ctx context.Context, conn *kafka.Conn, ask describer, batch [
 		at, asked := slices.BinarySearch(ids, described.ID)
 		switch {
 		case kafka.Error(code) == kafka.GroupIDNotFound || !asked:
+		case kafka.Error(code) == kafka.TopicAuthorizationFailed: // its commits on the other topics can still be read
+			batch[at].MembersHidden = true
 		case code != 0:
 			failure = kafka.Error(code)
 		default:
@@ -78,10 +103,7 @@ func describeBatch(ctx context.Context, conn *kafka.Conn, ask describer, batch [
 			*g = described
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(err, failure)
 }
 
 func idsOf(groups []*snapshot.Group) []string {

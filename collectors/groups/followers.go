@@ -30,14 +30,14 @@ type followers struct {
 func (f *followers) follow(round *poll.Round) {
 	cfg, former := &round.Config, &f.cfg
 	logs, topic := cfg.Collectors[config.Groups] && len(cfg.BrokerLogs) > 0, cfg.Collectors[config.Groups] && cfg.Collectors[config.OffsetsTopic]
-	if !logs || !slices.Equal(cfg.BrokerLogs, former.BrokerLogs) || cfg.Limits.LogLineBytes != former.Limits.LogLineBytes {
+	if !logs || !slices.Equal(cfg.BrokerLogs, former.BrokerLogs) || cfg.Limits.LogLineBytes != former.Limits.LogLineBytes || cfg.BrokerLogTimezone != former.BrokerLogTimezone {
 		f.closeLog()
 	}
 	if !topic || !cfg.ConnectsAs(*former) {
 		f.closeTopic()
 	}
 	if logs && f.brokerLog == nil {
-		f.brokerLog = brokerlog.Follow(cfg.BrokerLogs, round.Stdin, cfg.Limits.LogLineBytes)
+		f.brokerLog = brokerlog.Follow(cfg.BrokerLogs, round.Stdin, int(cfg.Limits.LogLineBytes), cfg.BrokerLogTimezone.Location())
 	}
 	if topic && f.offsetsTopic == nil {
 		f.offsetsTopic = offsetstopic.Follow(round.Dialer)
@@ -86,6 +86,12 @@ func (f *followers) drainLog(report poll.Report, c *snapshot.Cluster, evidence *
 		report.Omit(snapshot.Gap{
 			What: "some broker log lines", Why: fmt.Sprintf("they are longer than %d bytes", report.Config.Limits.LogLineBytes),
 			Fix: "raise --limit.log-line-bytes (limits.log_line_bytes in the config file)",
+		})
+	}
+	if batch.Behind {
+		report.Omit(snapshot.Gap{
+			What: "the latest broker log lines", Why: "the follower is behind, as they come faster than it can read",
+			Fix: "switch off DEBUG and request logging, or pass on only the lines with GroupCoordinator",
 		})
 	}
 	if batch.Dropped > 0 {

@@ -4,7 +4,6 @@ package groups
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,9 +18,6 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// batchSize bounds the groups in one request, and with it a reply's size and the coordinator's pause.
-const batchSize = 1000
-
 // groupList is the groups of a cluster, by id.
 type groupList struct {
 	Groups []snapshot.Group
@@ -34,7 +30,7 @@ func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 	listing, limit := list(ctx, report, c, report.Config.Groups), report.Config.Limits.Groups
 	listing.Groups = resolveRepeats(ctx, report, listing.Groups)
 	if listing.Complete && report.Config.Collectors[config.Lag] {
-		listing.Groups = addUnlisted(ctx, report, listing.Groups)
+		listing.Groups, listing.Complete = addUnlisted(ctx, report, listing.Groups)
 	}
 	over := max(len(listing.Groups)-limit, 0)
 	if over > 0 {
@@ -133,7 +129,7 @@ func resolveRepeats(ctx context.Context, report poll.Report, groups []snapshot.G
 
 // addUnlisted adds the groups that had commits and are listed no more. Some services list only the groups that run, so only their commits
 // can show that they were deleted.
-func addUnlisted(ctx context.Context, report poll.Report, groups []snapshot.Group) []snapshot.Group {
+func addUnlisted(ctx context.Context, report poll.Report, groups []snapshot.Group) (all []snapshot.Group, complete bool) {
 	listed, kinds := snapshot.Cluster{Groups: groups}, map[string]snapshot.GroupType{}
 	for id, kind := range report.Committers {
 		if listed.Group(id) == nil && report.Config.Groups.Allows(id) {
@@ -141,7 +137,7 @@ func addUnlisted(ctx context.Context, report poll.Report, groups []snapshot.Grou
 		}
 	}
 	if len(kinds) == 0 {
-		return groups
+		return groups, true
 	}
 	coordinators, err := findCoordinators(ctx, report.Brokers[0], slices.Sorted(maps.Keys(kinds)))
 	fail(report, "the coordinator of a group that is no longer listed", err)
@@ -151,7 +147,7 @@ func addUnlisted(ctx context.Context, report poll.Report, groups []snapshot.Grou
 		}
 	}
 	sortByID(groups)
-	return groups
+	return groups, err == nil
 }
 
 // findCoordinators would create __consumer_offsets on a fresh cluster, but a group that was listed proves that it exists.
@@ -159,56 +155,26 @@ func findCoordinators(ctx context.Context, broker *poll.Broker, ids []string) (m
 	ctx, cancel := poll.Share(ctx, 0.3)
 	defer cancel()
 	coordinators := map[string]int32{}
-	for batch := range slices.Chunk(ids, batchSizeIf(broker.Versions.Has(kmsg.FindCoordinator, 4))) {
-		req := kmsg.NewPtrFindCoordinatorRequest()
-		req.CoordinatorKey, req.CoordinatorKeys = batch[0], batch
-		reply, err := kafka.Do[*kmsg.FindCoordinatorResponse](ctx, broker.Conn, req)
+	perRequest, perTrip := batching(broker.Versions.Has(kmsg.FindCoordinator, 4))
+	for trip := range slices.Chunk(ids, perTrip) {
+		var reqs []*kmsg.FindCoordinatorRequest
+		for batch := range slices.Chunk(trip, perRequest) {
+			reqs = append(reqs, &kmsg.FindCoordinatorRequest{CoordinatorKey: batch[0], CoordinatorKeys: batch})
+		}
+		replies, err := kafka.DoAll[*kmsg.FindCoordinatorResponse](ctx, broker.Conn, reqs)
+		for i, reply := range replies {
+			if reply.Version < 4 && reply.ErrorCode == 0 {
+				coordinators[trip[i]] = reply.NodeID
+			}
+			for _, found := range reply.Coordinators {
+				if found.ErrorCode == 0 {
+					coordinators[found.Key] = found.NodeID
+				}
+			}
+		}
 		if err != nil {
 			return coordinators, err
 		}
-		if reply.Version < 4 && reply.ErrorCode == 0 {
-			coordinators[batch[0]] = reply.NodeID
-		}
-		for _, found := range reply.Coordinators {
-			if found.ErrorCode == 0 {
-				coordinators[found.Key] = found.NodeID
-			}
-		}
 	}
 	return coordinators, nil
-}
-
-func batchSizeIf(batched bool) int {
-	if batched {
-		return batchSize
-	}
-	return 1
-}
-
-// eachCoordinator runs do for all coordinators at once, each with the wanted groups that it owns.
-func eachCoordinator(report poll.Report, groups []snapshot.Group, wanted func(*snapshot.Group) bool, do func(*poll.Broker, []*snapshot.Group)) {
-	owned := map[int32][]*snapshot.Group{}
-	for i := range groups {
-		if g := &groups[i]; wanted(g) {
-			owned[g.Coordinator] = append(owned[g.Coordinator], g)
-		}
-	}
-	poll.Each(report.Brokers, func(_ int, broker *poll.Broker) {
-		if len(owned[broker.ID]) > 0 {
-			do(broker, owned[broker.ID])
-		}
-	})
-}
-
-func subject(what string, broker int32) string { return fmt.Sprintf("%s on broker %d", what, broker) }
-
-// fail reports an error, if any. A coordinator that is moving is routine, and a group that has just gone is no error.
-func fail(report poll.Report, what string, err error) {
-	switch {
-	case err == nil, errors.Is(err, kafka.GroupIDNotFound):
-	case errors.Is(err, kafka.NotCoordinator):
-		report.Miss(what, err.Error())
-	default:
-		report.Fail(what, err)
-	}
 }

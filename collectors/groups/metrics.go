@@ -26,7 +26,7 @@ func metrics() []metric.Family {
 			Name: "kafka_consumergroup_members", Kind: metric.Gauge, Labels: []string{"consumergroup"},
 			Help: "Members of the group, whatever its type.",
 		},
-		Emit: emit.EachGroup(func(e *metric.Emitter, g *snapshot.Group) { e.Add(float64(len(g.Members)), g.ID) }),
+		Emit: emit.EachGroup(func(e *metric.Emitter, g *snapshot.Group) { metric.AddKnown(e, g.MemberCount(), g.ID) }),
 	}, {
 		Desc: metric.Desc{
 			Name: "kafka_consumergroup_epoch", Kind: metric.Gauge, Labels: []string{"consumergroup"},

@@ -65,9 +65,9 @@ func (r *rebalances) report(round *poll.Round, g *snapshot.Group, followingOffse
 		return
 	}
 	r.reported = g.Rebalances
-	evidence := fmt.Sprintf("Group %s rebalanced at least %s; it is %s with %s.", g.ID, words.Count(count, "time"), g.State, words.Count(len(g.Members), "member"))
+	evidence := fmt.Sprintf("Group %s rebalanced at least %s; it is %s with %s.", g.ID, words.Count(count, "time"), g.State, g.MembersInWords())
 	if g.RebalancesExact {
-		evidence = fmt.Sprintf("Group %s rebalanced %s, to epoch %d with %s.", g.ID, words.Count(count, "time"), g.Epoch.V, words.Count(len(g.Members), "member"))
+		evidence = fmt.Sprintf("Group %s rebalanced %s, to epoch %d with %s.", g.ID, words.Count(count, "time"), g.Epoch.V, g.MembersInWords())
 	}
 	round.Event(snapshot.Event{Kind: snapshot.Rebalance, Group: g.ID, Broker: g.Coordinator, Count: count, Evidence: evidence})
 }

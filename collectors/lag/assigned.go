@@ -100,7 +100,9 @@ func (a *assessment) shouldBeRead(p int, before *snapshot.Commit) bool {
 		return true
 	case a.history.left:
 		return false
-	case len(a.group.Members) > 0 && a.group.State != "Stable":
+	case a.group.MembersHidden: // only its commits show which topics the group still reads
+		return a.history.movedAt != 0 || a.team.Expect == config.Running
+	case a.group.HasMembers() && a.group.State != "Stable":
 		// Assignments are not shown, or not yet given, during a rebalance.
 		return before.Progress != snapshot.Abandoned
 	case a.progress.Owners != nil:

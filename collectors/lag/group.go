@@ -63,7 +63,7 @@ func (h *groupHistory) findTeam(id string, cfg *config.Cluster) {
 func (h *groupHistory) expectation(stallAfter time.Duration) snapshot.Rhythm {
 	r := snapshot.Rhythm{Kind: h.rhythm.kind(), Gap: time.Duration(h.rhythm.gap) * time.Millisecond, Window: stallAfter, Declared: h.team.Expect != ""}
 	if h.team.StallAfter != nil {
-		r.Window = *h.team.StallAfter
+		r.Window = time.Duration(*h.team.StallAfter)
 	}
 	if h.team.Expect == config.Running {
 		r.Kind, r.Gap = snapshot.Steady, 0
@@ -92,11 +92,11 @@ type groupCheck struct {
 func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 	h := t.groups[g.ID]
 	h.findTeam(g.ID, &round.Config)
-	h.hadMembers = h.hadMembers || len(g.Members) > 0
-	g.Team, g.Rhythm = h.team.Name, h.expectation(round.Config.StallAfter)
+	h.hadMembers = h.hadMembers || g.HasMembers()
+	g.Team, g.Rhythm = h.team.Name, h.expectation(time.Duration(round.Config.StallAfter))
 	check := groupCheck{
 		groupHistory: h, group: g, committed: g.Committed(),
-		now: now, window: g.Rhythm.Window.Milliseconds(), usualWindow: round.Config.StallAfter.Milliseconds(),
+		now: now, window: g.Rhythm.Window.Milliseconds(), usualWindow: time.Duration(round.Config.StallAfter).Milliseconds(),
 	}
 	for i := range g.Topics {
 		gt := &g.Topics[i]
@@ -113,7 +113,7 @@ func (t *Tracker) judgeGroup(round *poll.Round, g *snapshot.Group, now int64) {
 		}
 	}
 	check.learn()
-	g.Rhythm = h.expectation(round.Config.StallAfter)
+	g.Rhythm = h.expectation(time.Duration(round.Config.StallAfter))
 	for i := range g.Topics {
 		g.Topics[i].Excuse = check.excuse(&g.Topics[i], h.topics[i])
 	}
@@ -130,7 +130,7 @@ func (c *groupCheck) learn() {
 	}
 	c.rhythm.observe(beat{
 		now: c.now, lastPoll: c.measuredAt, window: min(c.window, c.usualWindow), moved: c.moved, waiting: c.waiting,
-		members: len(c.group.Members) > 0, subscribes: c.hadMembers || c.group.Type != snapshot.Classic || c.group.ProtocolType != "",
+		members: c.group.HasMembers(), subscribes: c.hadMembers || c.group.Type != snapshot.Classic || c.group.ProtocolType != "",
 	})
 	if c.moved {
 		c.usualWait = max(c.longestWait, c.usualWait*49/50)
@@ -167,7 +167,7 @@ func (c *groupCheck) excuse(gt *snapshot.GroupTopic, th *topicHistory) snapshot.
 		overdue = r.Overdue()
 	}
 	switch {
-	case th.left, c.isConsole() && len(c.group.Members) == 0:
+	case th.left, c.isConsole() && !c.group.HasMembers():
 		return snapshot.Retired
 	case r.Kind == snapshot.Batch && r.Gap == 0:
 		return snapshot.InRhythm

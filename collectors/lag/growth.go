@@ -70,9 +70,9 @@ func (g *growth) above(offset int64) int {
 }
 
 // age returns the seconds since the record at offset was written. It is unknown while the search into the past
-// is still after that offset; if the search has given up, it is a lower bound.
+// is still after that offset; if the search has given up or takes long, it is a lower bound.
 func (g *growth) age(offset, now int64) (seconds float64, known bool) {
-	if _, searching := g.nextLookup(offset, now); searching {
+	if _, searching := g.nextLookup(offset, now); searching && !g.rough {
 		return 0, false
 	}
 	var written int64

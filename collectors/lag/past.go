@@ -17,6 +17,9 @@ const (
 // past is the state of the search that dates offsets from before we watched, by the records' timestamps.
 type past struct {
 	lookupsLeft int8
+	// rough is true once ages are given although the search, which began at searchedSince, has not ended.
+	rough         bool
+	searchedSince int64
 	// watchedFrom is the log end at our first look since the start, and None before that.
 	watchedFrom int64
 	// steady holds the ranges of offsets, each from and below, in which interpolation has been checked.

@@ -58,7 +58,7 @@ func (a *assessment) measure() {
 		gt.Stalled.Known = true // one unreadable partition must not hide another's stall
 	}
 	if a.stands || gt.Stalled.Known {
-		a.history.wedged = a.stands && a.history.wedged || gt.Stalled.V > 0 && len(a.group.Members) > 0
+		a.history.wedged = a.stands && a.history.wedged || gt.Stalled.V > 0 && a.group.HasMembers()
 	}
 	if gt.NoCommit {
 		gt.Lag.Known, gt.OffsetSum.Known, gt.UnreadDeleted.Known, gt.MaxLagSeconds.Known = false, false, false, false
@@ -163,7 +163,7 @@ func (a *assessment) count(p int) {
 	case !commit.Watched:
 		commit.Standstill, gt.Stalled.Known = snapshot.Unproven, false
 	case still < a.window:
-	case commit.Progress == snapshot.Abandoned && len(a.group.Members) == 0 && a.group.Rhythm.Kind == snapshot.Unseen:
+	case commit.Progress == snapshot.Abandoned && !a.group.HasMembers() && a.group.Rhythm.Kind == snapshot.Unseen:
 		commit.Standstill = snapshot.NeverSeen
 	case commit.Progress == snapshot.Abandoned:
 		commit.Standstill = snapshot.Unassigned

@@ -30,7 +30,7 @@ func (c *groupCheck) status() snapshot.Status {
 	if !unreadable {
 		c.trend.add(backlog, c.now, c.window/2)
 	}
-	empty, idle := len(g.Members) == 0, c.now-c.rhythm.movedAt
+	empty, idle := !g.HasMembers(), c.now-c.rhythm.movedAt
 	// Connect workers and Schema Registry form groups that read nothing.
 	consumes := g.Type != snapshot.Classic || g.ProtocolType == "consumer"
 	switch {

@@ -3,6 +3,7 @@ package lag
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"time"
 
@@ -11,9 +12,6 @@ import (
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
-
-// A search by timestamp reads from the broker's disk, so a large backlog is dated over several polls.
-const lookupRounds, lookupsPerBroker = 3, 1000
 
 // Tracker remembers how logs grew and how commits moved.
 type Tracker struct {
@@ -50,6 +48,11 @@ func NewTracker() *Tracker { return &Tracker{groups: map[string]*groupHistory{}}
 // Subject measures with the tracker, which keeps a group's past for as long as the group exists.
 func (t *Tracker) Subject(exists func(group string) bool) poll.Subject {
 	return poll.Subject{Metrics: metrics(), Save: t.save, Restore: t.restore, FollowUp: func(ctx context.Context, round *poll.Round, c *snapshot.Cluster) {
+		if round.Config.ZooKeeperOffsets {
+			round.Note(slog.LevelInfo, snapshot.Gap{
+				What: "offsets stored in ZooKeeper", Why: "they are not read, whatever --use.consumelag.zookeeper says", Fix: "let those consumers commit to Kafka",
+			})
+		}
 		round.RunTrusted(config.Lag, func(report poll.Report) { t.measure(ctx, report, c) })
 		maps.DeleteFunc(t.groups, func(id string, _ *groupHistory) bool { return !exists(id) })
 	}}
@@ -85,9 +88,7 @@ func (t *Tracker) measure(ctx context.Context, report poll.Report, c *snapshot.C
 	now := report.Now()
 	t.observe(c, now)
 	t.readLastStable(ctx, report, c)
-	for range lookupRounds {
-		t.lookBack(ctx, report, c, now.UnixMilli())
-	}
+	t.lookBack(ctx, report.Round, c, now.UnixMilli())
 	t.judge(report.Round, c, now)
 	t.estimateRetention(ctx, report, c, now.UnixMilli())
 }
@@ -144,7 +145,7 @@ func (t *Tracker) observe(c *snapshot.Cluster, now time.Time) {
 		for j := range g.Topics {
 			history := t.groups[g.ID].topics[j]
 			if g.Type == snapshot.Share {
-				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], history.commits, len(g.Members) > 0)
+				t.startOffsets[&g.Topics[j]] = useSharePositions(&g.Topics[j], history.commits, g.HasMembers())
 			}
 			t.logs[g.Topics[j].Topic.Index].note(&g.Topics[j], history, now.UnixMilli())
 		}
@@ -205,27 +206,5 @@ func (t *Tracker) readLastStable(ctx context.Context, report poll.Report, c *sna
 	})
 	questions.List(ctx, report, offsets.LastStableOffset, func(topic *snapshot.Topic, p int32, answer offsets.Answer) {
 		t.logs[topic.Index].partitions[p].lastStable = answer.Offset
-	})
-}
-
-// lookBack dates backlogs that are older than our own history, from the records' timestamps.
-func (t *Tracker) lookBack(ctx context.Context, report poll.Report, c *snapshot.Cluster, now int64) {
-	questions := offsets.Batches{}
-	asked := map[*partitionLog]int64{}
-	t.eachLog(c, func(topic *snapshot.Topic, p int32, log *partitionLog) {
-		if log.undated == snapshot.None || len(questions[topic.Partitions[p].Leader]) >= lookupsPerBroker {
-			return
-		}
-		if timestamp, needed := log.nextLookup(log.undated, now); needed {
-			questions.Add(offsets.Question{Topic: topic, Partition: p, About: timestamp})
-			asked[log] = timestamp
-			log.lookupsLeft--
-		}
-	})
-	questions.List(ctx, report, offsets.HighWatermark, func(topic *snapshot.Topic, p int32, answer offsets.Answer) {
-		log := &t.logs[topic.Index].partitions[p]
-		if timestamp, wasAsked := asked[log]; wasAsked {
-			log.learn(timestamp, answer.Offset, answer.Timestamp, now)
-		}
 	})
 }

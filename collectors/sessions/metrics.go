@@ -2,9 +2,7 @@ package sessions
 
 import (
 	"github.com/epochwatch/epochwatch/collectors/internal/emit"
-	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/metric"
-	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -67,7 +65,7 @@ func metrics() []metric.Family {
 		},
 		Emit: emit.EachMeteredBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) {
 			for _, name := range []string{"FETCH_SESSION_ID_NOT_FOUND", "INVALID_FETCH_SESSION_EPOCH", "FETCH_SESSION_TOPIC_ID_ERROR"} {
-				metric.AddKnown(e, sessionErrorCount(b, name), id, name)
+				metric.AddKnown(e, b.SessionErrors(name), id, name)
 			}
 		}),
 	}, {
@@ -84,11 +82,4 @@ func metrics() []metric.Family {
 			}
 		}),
 	}}
-}
-
-func sessionErrorCount(b *snapshot.Broker, name string) opt.Value[float64] {
-	if !b.CountsSessionErrors || b.MBeans.Errors == nil {
-		return opt.Value[float64]{}
-	}
-	return opt.Of(b.MBeans.Errors[mbeans.RequestError{Request: fetch, Error: name}])
 }

@@ -119,7 +119,7 @@ func waitingGroups(c *snapshot.Cluster) map[place][]string {
 		g := &c.Groups[i]
 		// Consumers that assign their own partitions are no members, and leave the protocol type empty.
 		byHand := g.Type == snapshot.Classic && g.ProtocolType == "" && (g.Rhythm.Kind == snapshot.Steady || g.Rhythm.Kind == snapshot.Slow)
-		if len(g.Members) == 0 && !byHand {
+		if !g.HasMembers() && !byHand {
 			continue
 		}
 		for j := range g.Topics {

@@ -58,16 +58,45 @@ func (c *Conn) Close() { c.close() }
 
 // Do sends a request at the highest version that both sides know, and returns its reply.
 func Do[R kmsg.Response](ctx context.Context, c *Conn, req kmsg.Request) (R, error) {
-	var reply kmsg.Response
-	err := c.use(ctx, func(ctx context.Context, s *session) (err error) {
-		reply, err = s.do(ctx, req)
+	return only[R](c.send(ctx, req))
+}
+
+// only returns the reply to a single request.
+func only[R kmsg.Response](replies []kmsg.Response, err error) (reply R, _ error) {
+	if err != nil {
+		return reply, err
+	}
+	reply, ok := replies[0].(R)
+	if !ok {
+		return reply, fmt.Errorf("%s is answered by %T", kmsg.NameForKey(replies[0].Key()), replies[0])
+	}
+	return reply, nil
+}
+
+// DoAll sends requests of one kind without waiting for each reply, so that they cost one round trip.
+// With an error it returns the replies that came before it.
+func DoAll[R kmsg.Response, Q kmsg.Request](ctx context.Context, c *Conn, reqs []Q) (replies []R, err error) {
+	untyped := make([]kmsg.Request, len(reqs))
+	for i, req := range reqs {
+		untyped[i] = req
+	}
+	got, err := c.send(ctx, untyped...)
+	for i := range got {
+		reply, err := only[R](got[i:], nil)
+		if err != nil {
+			return nil, err
+		}
+		replies = append(replies, reply)
+	}
+	return replies, err
+}
+
+func (c *Conn) send(ctx context.Context, reqs ...kmsg.Request) (replies []kmsg.Response, err error) {
+	err = c.use(ctx, func(ctx context.Context, s *session) (err error) {
+		replies, err = s.do(ctx, reqs...)
 		return err
 	})
-	typed, ok := reply.(R)
-	if err == nil && !ok {
-		err = fmt.Errorf("%s is answered by %T", kmsg.NameForKey(req.Key()), reply)
-	}
-	return typed, err
+	return replies, err
 }
 
 // Versions returns what the broker speaks.
@@ -102,7 +131,7 @@ func (c *Conn) use(ctx context.Context, work func(context.Context, *session) err
 		}
 		c.reached.Store(&c.session.remote)
 		err := work(ctx, c.session)
-		if err == nil || errors.Is(err, ErrUnsupported) {
+		if err == nil || errors.Is(err, ErrUnsupported) || errors.Is(err, ErrThrottled) { // a new connection would dodge the quota
 			return err
 		}
 		c.session.close()

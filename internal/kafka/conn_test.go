@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -190,4 +191,48 @@ func FuzzReadReply(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAPIVersionsIsAskedAgainAtAnOfferedVersion(t *testing.T) {
+	for _, offered := range [][]kmsg.ApiVersionsResponseApiKey{{{ApiKey: 18, MinVersion: 2, MaxVersion: 3}}, {{ApiKey: 18, MinVersion: 3, MaxVersion: 3}}, nil} {
+		cluster, address := fakeBroker(t)
+		least := int16(2)
+		if offered != nil {
+			least = offered[0].MinVersion
+		}
+		cluster.ControlKey(int16(kmsg.ApiVersions), func(req kmsg.Request) (kmsg.Response, error, bool) {
+			cluster.KeepControl()
+			return &kmsg.ApiVersionsResponse{ErrorCode: int16(UnsupportedVersion), ApiKeys: offered}, nil, req.GetVersion() < least
+		})
+		if err := askMetadata(t.Context(), open(t, &Dialer{}, address)); err != nil {
+			t.Errorf("%v: %v", offered, err)
+		}
+	}
+}
+
+func TestPipelinedRequestsAreAllSentBeforeTheFirstReply(t *testing.T) {
+	client, server := net.Pipe()
+	defer server.Close()
+	go func() {
+		var correlations [][]byte
+		for range 3 {
+			var size int32
+			_ = binary.Read(server, binary.BigEndian, &size)
+			frame := make([]byte, size)
+			_, _ = io.ReadFull(server, frame)
+			correlations = append(correlations, frame[4:8])
+		}
+		for i, correlation := range correlations[:2] { // the third is never answered
+			body := (&kmsg.FindCoordinatorResponse{NodeID: int32(i)}).AppendTo(correlation)
+			_, _ = server.Write(append(words(uint32(len(body))), body...))
+		}
+		server.Close()
+	}()
+	s := &session{dialer: &Dialer{}, conn: protocol.NewConn(client, clientID), versions: Versions{kmsg.FindCoordinator: 0}}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	replies, err := s.send(ctx, &kmsg.FindCoordinatorRequest{}, &kmsg.FindCoordinatorRequest{}, &kmsg.FindCoordinatorRequest{})
+	if len(replies) != 2 || replies[1].(*kmsg.FindCoordinatorResponse).NodeID != 1 || err == nil {
+		t.Errorf("got %v and %v", replies, err)
+	}
 }

@@ -98,10 +98,28 @@ func (s *session) secure(ctx context.Context, socket net.Conn) (net.Conn, error)
 	return nil, fmt.Errorf("TLS handshake: %w", err)
 }
 
-// negotiate uses version 0 of ApiVersions, the only one that every broker accepts.
+// askVersions begins with version 0, which every Apache Kafka accepts. A service that does not says which it would.
+func (s *session) askVersions(ctx context.Context) (reply *kmsg.ApiVersionsResponse, err error) {
+	req := &kmsg.ApiVersionsRequest{ClientSoftwareName: clientID, ClientSoftwareVersion: "1"}
+	for {
+		if reply, err = only[*kmsg.ApiVersionsResponse](s.exchange(ctx, req)); err != nil {
+			return nil, err
+		}
+		next := req.Version + 1
+		for _, api := range reply.ApiKeys {
+			if api.ApiKey == req.Key() {
+				next = max(next, api.MinVersion)
+			}
+		}
+		if Error(reply.ErrorCode) != UnsupportedVersion || next > req.MaxVersion() {
+			return reply, nil
+		}
+		req.Version = next
+	}
+}
+
 func (s *session) negotiate(ctx context.Context) error {
-	reply := kmsg.NewPtrApiVersionsResponse()
-	err := s.exchange(ctx, kmsg.NewPtrApiVersionsRequest(), reply)
+	reply, err := s.askVersions(ctx)
 	var alert *net.OpError
 	switch {
 	case s.dialer.TLS != nil && (errors.As(err, &alert) || errors.Is(err, errRedial)):

@@ -8,6 +8,7 @@ import (
 // Failures of a request as a whole.
 var (
 	ErrNoAnswer    = errors.New("no answer in time")
+	ErrThrottled   = errors.New("the broker throttles epochwatch, which is over a quota")
 	ErrUnsupported = errors.New("the broker does not have this request")
 	ErrTooLarge    = errors.New("a reply is over the limit")
 	errRedial      = errors.New("the other side closed the connection")
@@ -91,3 +92,6 @@ func Refused(err error) bool {
 func Declined(err error) bool {
 	return Refused(err) || errors.Is(err, ErrUnsupported) || errors.Is(err, UnsupportedVersion) || errors.Is(err, InvalidRequest) || errors.Is(err, PolicyViolation)
 }
+
+// OutOfTime reports whether a request went unanswered, or unsent, for lack of time.
+func OutOfTime(err error) bool { return errors.Is(err, ErrNoAnswer) || errors.Is(err, ErrThrottled) }

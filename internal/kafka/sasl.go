@@ -78,9 +78,8 @@ func loginAdvice(mechanism string) string {
 func (s *session) handshake(ctx context.Context, mechanism string) error {
 	req := kmsg.NewPtrSASLHandshakeRequest()
 	req.Mechanism = mechanism
-	sent, err := s.send(ctx, req)
-	reply, ok := sent.(*kmsg.SASLHandshakeResponse)
-	if !ok {
+	reply, err := only[*kmsg.SASLHandshakeResponse](s.send(ctx, req))
+	if err != nil {
 		return err
 	}
 	switch code := Error(reply.ErrorCode); code {
@@ -95,10 +94,9 @@ func (s *session) handshake(ctx context.Context, mechanism string) error {
 func (s *session) sendToken(ctx context.Context, token []byte) (*kmsg.SASLAuthenticateResponse, error) {
 	req := kmsg.NewPtrSASLAuthenticateRequest()
 	req.SASLAuthBytes = token
-	sent, err := s.send(ctx, req)
-	reply, ok := sent.(*kmsg.SASLAuthenticateResponse)
+	reply, err := only[*kmsg.SASLAuthenticateResponse](s.send(ctx, req))
 	switch {
-	case !ok:
+	case err != nil:
 		return nil, err
 	case reply.ErrorCode != 0 && reply.ErrorMessage != nil:
 		return nil, fmt.Errorf("%w: %s", Error(reply.ErrorCode), *reply.ErrorMessage)

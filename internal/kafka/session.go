@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -28,41 +29,64 @@ type session struct {
 	// loginAgainAt is zero while the broker sets no limit on a login.
 	loginAgainAt time.Time
 	answered     bool
+	// mutedUntil is when the broker will read from the socket again, after a reply over a quota.
+	mutedUntil time.Time
 }
 
-func (s *session) do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+// longestThrottle keeps a wrong reply from silencing a broker for good. Kafka's own limit for requests is a second.
+const longestThrottle = time.Minute
+
+func (s *session) do(ctx context.Context, reqs ...kmsg.Request) ([]kmsg.Response, error) {
+	if err := s.waitOutThrottle(ctx); err != nil {
+		return nil, err
+	}
 	if !s.loginAgainAt.IsZero() && time.Now().After(s.loginAgainAt) {
 		if err := s.login(ctx); err != nil {
 			// A broker refuses a change of user in place, but not on a new connection.
 			return nil, fmt.Errorf("%w: %w", errRedial, err)
 		}
 	}
-	reply, err := s.send(ctx, req)
+	replies, err := s.send(ctx, reqs...)
 	if errors.Is(err, errRedial) && !s.answered && s.dialer.SASL == nil {
 		return nil, fmt.Errorf("%w at the first request: the listener may need a login: set --sasl.enabled", err)
 	}
 	s.answered = s.answered || err == nil
-	return reply, err
+	return replies, err
 }
 
-// send sets the request's version and exchanges it.
-func (s *session) send(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	version, err := s.versions.pick(req)
-	if err != nil {
-		return nil, err
+func (s *session) waitOutThrottle(ctx context.Context) error {
+	wait := time.Until(s.mutedUntil)
+	if wait <= 0 {
+		return nil
 	}
-	req.SetVersion(version)
-	reply := req.ResponseKind()
-	if err := s.exchange(ctx, req, reply); err != nil {
-		return nil, err
+	if deadline, _ := ctx.Deadline(); deadline.Before(s.mutedUntil.Add(wait / 10)) { // the reply needs time too
+		return ErrThrottled
 	}
-	return reply, nil
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ErrThrottled
+	}
 }
 
-func (s *session) exchange(ctx context.Context, req kmsg.Request, reply kmsg.Response) error {
+// send sets the requests' versions and exchanges them.
+func (s *session) send(ctx context.Context, reqs ...kmsg.Request) ([]kmsg.Response, error) {
+	for _, req := range reqs {
+		version, err := s.versions.pick(req)
+		if err != nil {
+			return nil, err
+		}
+		req.SetVersion(version)
+	}
+	return s.exchange(ctx, reqs...)
+}
+
+// exchange returns the replies that came before any error.
+func (s *session) exchange(ctx context.Context, reqs ...kmsg.Request) (replies []kmsg.Response, err error) {
 	deadline, _ := ctx.Deadline()
 	if err := s.conn.SetDeadline(deadline); err != nil {
-		return errRedial
+		return nil, errRedial
 	}
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
@@ -75,13 +99,44 @@ func (s *session) exchange(ctx context.Context, req kmsg.Request, reply kmsg.Res
 		}
 	}()
 
-	s.correlation++
-	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(s.frame[:0], req, s.correlation)
-	s.frame = frame
-	if _, err := s.conn.Write(frame); err != nil {
-		return plainly(err)
+	first, formatter := s.correlation+1, kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
+	s.correlation += int32(len(reqs))
+	s.frame = formatter.AppendRequest(s.frame[:0], reqs[0], first)
+	if _, err := s.conn.Write(s.frame); err != nil {
+		return nil, plainly(err)
 	}
-	return readReply(s.conn, s.correlation, cmp.Or(s.dialer.MaxReplyBytes, defaultMaxReplyBytes), reply)
+	if len(reqs) > 1 {
+		var rest []byte
+		for i, req := range reqs[1:] {
+			rest = append(rest, formatter.AppendRequest(nil, req, first+1+int32(i))...)
+		}
+		// A broker reads no further until its reply is taken. If this write fails, so does a read.
+		go func() { _, _ = s.conn.Write(rest) }()
+	}
+	for i, req := range reqs {
+		reply := req.ResponseKind()
+		if err := readReply(s.conn, first+int32(i), cmp.Or(s.dialer.MaxReplyBytes, defaultMaxReplyBytes), reply); err != nil {
+			if errors.Is(err, ErrNoAnswer) && time.Now().Before(s.mutedUntil) {
+				err = errMuted
+			}
+			return replies, err
+		}
+		s.noteThrottle(reply)
+		replies = append(replies, reply)
+	}
+	return replies, nil
+}
+
+// errMuted is a throttle that came while further requests were under way. Unlike ErrThrottled, it leaves the socket useless.
+var errMuted = fmt.Errorf("%w: %v", ErrNoAnswer, ErrThrottled) //nolint:errorlint // see above
+
+// noteThrottle passes over old brokers, which have done the waiting for us.
+func (s *session) noteThrottle(reply kmsg.Response) {
+	if throttled, can := reply.(kmsg.ThrottleResponse); can {
+		if millis, afterReply := throttled.Throttle(); afterReply && millis > 0 {
+			s.mutedUntil = time.Now().Add(min(time.Duration(millis)*time.Millisecond, longestThrottle))
+		}
+	}
 }
 
 func readReply(r io.Reader, correlation int32, limit int, reply kmsg.Response) error {
@@ -90,7 +145,11 @@ func readReply(r io.Reader, correlation int32, limit int, reply kmsg.Response) e
 		return plainly(err)
 	}
 	ok := true
-	if reply.IsFlexible() {
+	if reply.Key() == int16(kmsg.ApiVersions) { // every client must be able to read its header, and its refusal of a version
+		if bytes.HasPrefix(body, []byte{0, byte(UnsupportedVersion)}) {
+			reply.SetVersion(0)
+		}
+	} else if reply.IsFlexible() {
 		body, ok = skipTags(body)
 	}
 	if !ok || reply.ReadFrom(body) != nil {

@@ -119,3 +119,13 @@ type Voter struct {
 	ID  int32
 	Lag opt.Value[int64] // offsets behind the leader
 }
+
+// SessionErrors is the count of one error on fetches. A meter that exists is right on any release; a missing one is 0 only from 2.8.
+func (b *Broker) SessionErrors(name string) opt.Value[float64] {
+	if b.MBeans == nil {
+		return opt.Value[float64]{}
+	}
+	count := b.MBeans.ErrorCount("Fetch", name)
+	count.Known = count.Known && (b.CountsSessionErrors || count.V > 0)
+	return count
+}

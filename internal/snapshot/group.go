@@ -6,6 +6,7 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/opt"
+	"github.com/epochwatch/epochwatch/internal/words"
 )
 
 // GroupType is the protocol that a group speaks.
@@ -52,6 +53,8 @@ type Group struct {
 	Assignor     string
 	State        string // as Kafka spells it: Stable, PreparingRebalance, Reconciling
 	Members      []Member
+	// MembersHidden is true where Kafka will not show them, as one is assigned a topic that we may not describe.
+	MembersHidden bool
 
 	Epoch           opt.Value[int32] // generation or group epoch
 	AssignmentEpoch opt.Value[int32]
@@ -80,6 +83,22 @@ type StatusClock struct {
 	Since, Seen int64
 	// MayBeOlder is true where no other status was seen just before.
 	MayBeOlder bool
+}
+
+// HasMembers reports whether the group has any, shown or not.
+func (g *Group) HasMembers() bool { return len(g.Members) > 0 || g.MembersHidden }
+
+// MemberCount is unknown where the members are hidden.
+func (g *Group) MemberCount() opt.Value[int] {
+	return opt.Value[int]{V: len(g.Members), Known: !g.MembersHidden}
+}
+
+// MembersInWords is a count such as "2 members".
+func (g *Group) MembersInWords() string {
+	if g.MembersHidden {
+		return "members that may not be described"
+	}
+	return words.Count(len(g.Members), "member")
 }
 
 // Committed reports whether the group has a commit on any topic.

@@ -19,6 +19,7 @@ import (
 // serve answers one connection, until either side ends it or the broker goes away.
 func (k *kafka) serve(id int32, conn net.Conn) {
 	defer conn.Close()
+	var mutedUntil time.Time
 	for {
 		var size int32
 		if binary.Read(conn, binary.BigEndian, &size) != nil {
@@ -38,12 +39,39 @@ func (k *kafka) serve(id int32, conn net.Conn) {
 			panic(err)
 		}
 		reply := k.answer(id, request)
+		time.Sleep(k.pace(id, request, reply, &mutedUntil))
 		reply.SetVersion(request.GetVersion())
 		encoded := reply.AppendTo(header)
 		if _, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), encoded...)); err != nil {
 			return
 		}
 	}
+}
+
+// pace returns how long a reply takes, and applies the quota.
+func (k *kafka) pace(id int32, request kmsg.Request, reply kmsg.Response, mutedUntil *time.Time) time.Duration {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if time.Now().Before(*mutedUntil) {
+		k.unheeded++
+	}
+	switch r := request.(type) {
+	case *kmsg.MetadataRequest:
+		reply.(kmsg.SetThrottleResponse).SetThrottle(int32(k.throttle.Milliseconds()))
+		*mutedUntil = time.Now().Add(k.throttle)
+	case *kmsg.OffsetFetchRequest:
+		return k.roundTrip
+	case *kmsg.ListOffsetsRequest:
+		if r.Topics[0].Partitions[0].Timestamp >= 0 {
+			asked := search{at: time.Now(), broker: id}
+			for _, topic := range r.Topics {
+				asked.partitions += len(topic.Partitions)
+			}
+			k.searched = append(k.searched, asked)
+			return time.Duration(asked.partitions) * k.searchTakes
+		}
+	}
+	return 0
 }
 
 func (k *kafka) answers(id int32) bool {
@@ -61,7 +89,7 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 	case *kmsg.ApiVersionsRequest:
 		return k.apiVersions()
 	case *kmsg.MetadataRequest:
-		return k.metadata(r)
+		return k.metadataOf(id, r)
 	case *kmsg.ListOffsetsRequest:
 		return k.listOffsets(r)
 	case *kmsg.OffsetForLeaderEpochRequest:
@@ -70,6 +98,8 @@ func (k *kafka) answer(id int32, request kmsg.Request) kmsg.Response {
 		return k.listGroups(id)
 	case *kmsg.DescribeGroupsRequest:
 		return k.describeGroups(r)
+	case *kmsg.ConsumerGroupDescribeRequest:
+		return refuseMembers(r)
 	case *kmsg.OffsetFetchRequest:
 		return k.offsetFetch(r)
 	case *kmsg.DescribeConfigsRequest:
@@ -99,17 +129,32 @@ func (k *kafka) apiVersions() kmsg.Response {
 	for key, version := range map[kmsg.Key]int16{
 		kmsg.ApiVersions: 0, kmsg.Metadata: 12, kmsg.ListOffsets: 9, kmsg.OffsetForLeaderEpoch: 4, kmsg.ListGroups: 5, kmsg.DescribeGroups: 5,
 		kmsg.OffsetFetch: 9, kmsg.DescribeConfigs: 4, kmsg.DescribeQuorum: 1, kmsg.Fetch: 12, kmsg.Heartbeat: 4, kmsg.FindCoordinator: 4, kmsg.DescribeLogDirs: 4,
-		kmsg.ListTransactions: 1, kmsg.DescribeTransactions: 0, kmsg.ListPartitionReassignments: 0, kmsg.Produce: 11,
+		kmsg.ListTransactions: 1, kmsg.DescribeTransactions: 0, kmsg.ListPartitionReassignments: 0, kmsg.Produce: 11, kmsg.ConsumerGroupDescribe: 1,
 	} {
 		if k.declined[key] == kerr.UnsupportedVersion {
 			continue
+		}
+		if key == kmsg.OffsetFetch && k.roundTrip > 0 {
+			version = 7
 		}
 		reply.ApiKeys = append(reply.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MaxVersion: version})
 	}
 	return reply
 }
 
-func (k *kafka) metadata(r *kmsg.MetadataRequest) kmsg.Response {
+func (k *kafka) metadataOf(id int32, r *kmsg.MetadataRequest) kmsg.Response {
+	reply := k.metadata(r)
+	frozen := k.brokers[id].frozenView
+	for i, topic := range reply.Topics {
+		if at := slices.IndexFunc(frozen, func(old kmsg.MetadataResponseTopic) bool { return *old.Topic == *topic.Topic }); at >= 0 {
+			reply.Topics[i] = frozen[at]
+		}
+		k.described += len(topic.Partitions)
+	}
+	return reply
+}
+
+func (k *kafka) metadata(r *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	reply := kmsg.NewPtrMetadataResponse()
 	reply.ClusterID = &k.id
 	for _, id := range k.alive(slices.Sorted(maps.Keys(k.brokers))) {

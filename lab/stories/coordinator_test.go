@@ -22,6 +22,21 @@ func (g *group) protocolType() string {
 	return "consumer"
 }
 
+func (g *group) kind() string {
+	if g.hasSecretTopic {
+		return "consumer"
+	}
+	return "classic"
+}
+
+func refuseMembers(r *kmsg.ConsumerGroupDescribeRequest) kmsg.Response {
+	reply := kmsg.NewPtrConsumerGroupDescribeResponse()
+	for _, name := range r.Groups {
+		reply.Groups = append(reply.Groups, kmsg.ConsumerGroupDescribeResponseGroup{Group: name, ErrorCode: kerr.TopicAuthorizationFailed.Code})
+	}
+	return reply
+}
+
 func (k *kafka) listGroups(id int32) kmsg.Response {
 	reply := kmsg.NewPtrListGroupsResponse()
 	if k.loading {
@@ -30,7 +45,7 @@ func (k *kafka) listGroups(id int32) kmsg.Response {
 	}
 	for name, g := range k.groups {
 		if k.coordinator(g) == id && !g.unlisted && !k.listsNothing {
-			reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: name, ProtocolType: g.protocolType(), GroupState: g.state(), GroupType: "classic"})
+			reply.Groups = append(reply.Groups, kmsg.ListGroupsResponseGroup{Group: name, ProtocolType: g.protocolType(), GroupState: g.state(), GroupType: g.kind()})
 		}
 	}
 	return reply
@@ -71,6 +86,15 @@ func (k *kafka) describeGroups(r *kmsg.DescribeGroupsRequest) kmsg.Response {
 
 func (k *kafka) offsetFetch(r *kmsg.OffsetFetchRequest) kmsg.Response {
 	reply := kmsg.NewPtrOffsetFetchResponse()
+	if g := k.groups[r.Group]; r.Version < 8 && g != nil {
+		for _, t := range k.commitsOf(g) {
+			topic := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
+			for _, p := range t.Partitions {
+				topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseTopicPartition(p))
+			}
+			reply.Topics = append(reply.Topics, topic)
+		}
+	}
 	for _, asked := range r.Groups {
 		answer := kmsg.OffsetFetchResponseGroup{Group: asked.Group}
 		if g := k.groups[asked.Group]; g != nil {

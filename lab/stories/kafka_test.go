@@ -40,14 +40,32 @@ type kafka struct {
 	asked    map[kmsg.Key]int
 	// release is what the MBeans say, and unclean the controller's count of elections.
 	release string
-	unclean int
+	// described counts the partitions in Metadata replies.
+	described int
+	unclean   int
 	// timed is the kind of request that the brokers serve, and may be slow at.
 	timed string
+	// searchTakes is the time of one partition's look-up by timestamp. searched holds each such request.
+	searchTakes time.Duration
+	searched    []search
+	// roundTrip is how long an OffsetFetch takes on a broker that knows no batch of groups, if there is such a one.
+	roundTrip time.Duration
+	// throttle is how long a broker asks a client to wait after each Metadata. unheeded counts the requests that came sooner.
+	throttle time.Duration
+	unheeded int
 	// listsNothing is a user without Describe on topics and groups. hidesPartitionMBeans is a filter of the metrics page.
 	listsNothing, hidesPartitionMBeans bool
 }
 
+type search struct {
+	at         time.Time
+	broker     int32
+	partitions int
+}
+
 type broker struct {
+	// frozenView is the Metadata that a stale broker goes on serving.
+	frozenView        []kmsg.MetadataResponseTopic
 	dead, metricsAway bool
 	started           time.Time
 	sessions          int

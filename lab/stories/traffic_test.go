@@ -62,6 +62,8 @@ type group struct {
 	subscribed map[string]string
 	// byHand groups read without members, while they are not stalled.
 	byHand, stalled, unlisted bool
+	// hasSecretTopic makes it a KIP-848 group that also reads a topic which epochwatch may not describe.
+	hasSecretTopic bool
 	// constantEpoch commits leader epoch 0, whatever the partition's is.
 	constantEpoch bool
 	// capacity is the records a second that a member can read, where that has a limit.

@@ -31,11 +31,11 @@ func RequestCount(b *snapshot.Broker, request string) opt.Value[float64] {
 // Emit emits the meters that each node has, by broker, request and error.
 func (m Meters) Emit() Func {
 	return EachBroker(func(e *metric.Emitter, b *snapshot.Broker, id string) {
-		if b.MBeans == nil || b.MBeans.Errors == nil {
+		if b.MBeans == nil {
 			return
 		}
 		for _, meter := range m {
-			if count, seen := b.MBeans.Errors[meter]; seen || b.Requests[meter.Request] {
+			if count, seen := b.MBeans.Errors[meter]; seen || b.MBeans.AllErrors && b.Requests[meter.Request] {
 				e.Add(count, id, meter.Request, meter.Error)
 			}
 		}

@@ -12,8 +12,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/mbeans"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
@@ -75,7 +78,7 @@ func (e *Endpoints) WithControllers(brokers []snapshot.Broker) []snapshot.Broker
 }
 
 // Read sets MetricsUp and MBeans on each node that has an endpoint.
-func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapshot.Broker) {
+func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapshot.Broker, versions map[int32]kafka.Versions) {
 	ctx, cancel := poll.Share(ctx, 0.9)
 	defer cancel()
 	urls := make([]string, len(nodes))
@@ -106,12 +109,17 @@ func (e *Endpoints) Read(ctx context.Context, report poll.Report, nodes []snapsh
 		}
 		node.MBeans, reading.ReadAt = &reading, report.Now()
 		for _, hidden := range reading.Hidden {
-			if hidden.Load && !report.Config.Collectors[config.Load] {
+			if hidden.Load && !report.Config.Collectors[config.Load] || lacks(versions[node.ID], hidden) {
 				continue
 			}
 			report.Omit(snapshot.Gap{What: fmt.Sprintf("%s on node %d", hidden.What, node.ID), Why: redact(open.url) + " filters it out", Fix: hidden.Fix})
 		}
 	})
+}
+
+// lacks reports whether a broker's release or mode has no such MBeans, so that no filter is to blame.
+func lacks(versions kafka.Versions, set mbeans.Hidden) bool {
+	return versions != nil && (!versions.Has(kmsg.Metadata, set.Since) || set.Raft && versions.Has(kmsg.UpdateMetadata, 0))
 }
 
 func subject(id int32) string { return fmt.Sprintf("MBeans of node %d", id) }

@@ -4,9 +4,11 @@
 package offsets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -30,7 +32,7 @@ const (
 	LastStableOffset Isolation = 1
 )
 
-// Question is about one partition: a timestamp for List, a leader epoch for EpochEnds.
+// Question is about one partition: an end of the log for List, a timestamp for Search, a leader epoch for EpochEnds.
 type Question struct {
 	Topic     *snapshot.Topic
 	Partition int32
@@ -78,30 +80,35 @@ func All(topics []snapshot.Topic, about int64) Batches {
 	return batches
 }
 
-// List finds the first offset at or after each question's timestamp.
+// List finds the end of the log that each question names.
 func (b Batches) List(ctx context.Context, report poll.Report, isolation Isolation, visit Visit) {
-	b.ask(ctx, report, visit, func(ctx context.Context, conn *kafka.Conn, questions []Question, got replyFunc) error {
-		req := kmsg.NewPtrListOffsetsRequest()
-		req.ReplicaID, req.IsolationLevel = -1, int8(isolation)
-		asked := make([]kmsg.ListOffsetsRequestTopicPartition, len(questions))
-		for i, q := range questions {
-			asked[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: q.Partition, CurrentLeaderEpoch: snapshot.None, Timestamp: q.About}
-		}
-		eachTopic(questions, func(name string, from, to int) {
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: asked[from:to]})
-		})
-		reply, err := kafka.Do[*kmsg.ListOffsetsResponse](ctx, conn, req)
-		if err != nil {
-			return err
-		}
-		for _, topic := range reply.Topics {
-			for i := range topic.Partitions {
-				p := &topic.Partitions[i]
-				got(topic.Topic, p.Partition, p.ErrorCode, Answer{Offset: p.Offset, Timestamp: p.Timestamp, Epoch: p.LeaderEpoch})
-			}
-		}
-		return nil
+	b.ask(ctx, report, visit, isolation.list)
+}
+
+func (isolation Isolation) list(ctx context.Context, conn *kafka.Conn, questions []Question, got replyFunc) error {
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.ReplicaID, req.IsolationLevel = -1, int8(isolation)
+	if deadline, bounded := ctx.Deadline(); bounded { // the broker gives up first, and says so
+		req.TimeoutMillis = int32(max(1, time.Until(deadline).Milliseconds()*9/10))
+	}
+	asked := make([]kmsg.ListOffsetsRequestTopicPartition, len(questions))
+	for i, q := range questions {
+		asked[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: q.Partition, CurrentLeaderEpoch: snapshot.None, Timestamp: q.About}
+	}
+	eachTopic(questions, func(name string, from, to int) {
+		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: asked[from:to]})
 	})
+	reply, err := kafka.Do[*kmsg.ListOffsetsResponse](ctx, conn, req)
+	if err != nil {
+		return err
+	}
+	for _, topic := range reply.Topics {
+		for i := range topic.Partitions {
+			p := &topic.Partitions[i]
+			got(topic.Topic, p.Partition, p.ErrorCode, Answer{Offset: p.Offset, Timestamp: p.Timestamp, Epoch: p.LeaderEpoch})
+		}
+	}
+	return nil
 }
 
 // EpochEnds finds the offset at which each question's leader epoch ends in the leader's log.
@@ -157,26 +164,31 @@ func (b Batches) ask(ctx context.Context, report poll.Report, visit Visit, send 
 		}
 	}
 	poll.Each(brokers, func(_ int, broker *poll.Broker) {
-		asked := askedTopics{questions: b[broker.ID]}
-		var failure kafka.Error
-		err := send(ctx, broker.Conn, asked.questions, func(name string, partition int32, code int16, answer Answer) {
-			switch topic := asked.find(name); {
-			case code != 0:
-				failure = kafka.Error(code)
-			case topic != nil && partition >= 0 && int(partition) < len(topic.Partitions) && topic.Partitions[partition].Leader == broker.ID:
-				answer.Offset = max(answer.Offset, snapshot.None)
-				visit(topic, partition, answer)
-			}
-		})
-		switch {
+		switch err := send.to(ctx, broker, b[broker.ID], visit); {
+		case routine(err):
+			report.Miss(subject(broker.ID), err.Error())
 		case err != nil:
 			report.Fail(subject(broker.ID), err)
-		case routine(failure):
-			report.Miss(subject(broker.ID), failure.Error())
-		case failure != 0:
-			report.Fail(subject(broker.ID), failure)
 		}
 	})
+}
+
+// to returns the request's error, or else the worst of any partition.
+func (send sendFunc) to(ctx context.Context, broker *poll.Broker, questions []Question, visit Visit) error {
+	asked := askedTopics{questions: questions}
+	var failure error
+	err := send(ctx, broker.Conn, questions, func(name string, partition int32, code int16, answer Answer) {
+		switch topic := asked.find(name); {
+		case code != 0:
+			if failure == nil || !routine(kafka.Error(code)) {
+				failure = kafka.Error(code)
+			}
+		case topic != nil && partition >= 0 && int(partition) < len(topic.Partitions) && topic.Partitions[partition].Leader == broker.ID:
+			answer.Offset = max(answer.Offset, snapshot.None)
+			visit(topic, partition, answer)
+		}
+	})
+	return cmp.Or(err, failure)
 }
 
 // askedTopics finds the topic that a part of a reply is about.

@@ -12,6 +12,10 @@ type Broker struct {
 	Quorum, Reassignments, LogDirs, Canary *kafka.Conn
 	// Listed is false for a broker that the cluster has dropped. Its answers describe the past.
 	Listed bool
+	// Searches paces the look-ups by timestamp.
+	Searches Pace
+	// NextToDescribe and NextCommits are the groups at which the last poll ran out of time, if it did.
+	NextToDescribe, NextCommits string
 }
 
 func (b *Broker) conns() []**kafka.Conn {

@@ -58,3 +58,6 @@ func (r Report) Decline(what string, err error, grant string) {
 
 // DescribeCluster is the grant that most requests about brokers need.
 func DescribeCluster() string { return Grant("Describe", "the cluster", "--cluster") }
+
+// DescribeTopics is the grant that offsets need, and the members of a group that is not classic.
+func DescribeTopics() string { return Grant("Describe", "topics", "--topic '*'") }

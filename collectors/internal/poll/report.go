@@ -37,6 +37,9 @@ func (r *Round) Run(name string, collect func(Report)) {
 
 // Fail records that the collector could not read something. For a refusal it names the ACL to grant.
 func (r Report) Fail(what string, err error) {
+	if errors.Is(err, kafka.ErrThrottled) {
+		r.throttled.Store(true)
+	}
 	r.FailWith(slog.LevelWarn, snapshot.Gap{What: what, Why: err.Error(), Fix: fixFor(err)})
 }
 
@@ -81,7 +84,9 @@ func fixFor(err error) string {
 	case errors.Is(err, kafka.GroupAuthorizationFailed):
 		return Grant("Describe", "groups", "--group '*'")
 	case errors.Is(err, kafka.TopicAuthorizationFailed):
-		return Grant("Describe", "topics", "--topic '*'")
+		return DescribeTopics()
+	case errors.Is(err, kafka.ErrThrottled):
+		return "raise the quota of the client id epochwatch or of its user (kafka-configs.sh --describe --entity-type clients), or raise --poll.interval"
 	case errors.Is(err, kafka.ErrNoAnswer):
 		return "if it is only slow, raise --poll.timeout"
 	}
@@ -94,10 +99,14 @@ func (r *Round) RunTrusted(name config.Collector, collect func(Report)) {
 		return
 	}
 	r.Run(string(name), func(report Report) {
-		if r.Trusted && len(r.Brokers) > 0 {
+		const what = "groups, lag and offsets"
+		switch {
+		case r.Trusted && len(r.Brokers) > 0:
 			collect(report)
-		} else {
-			report.Miss("groups, lag and offsets", "no broker with current metadata answers")
+		case r.throttled.Load():
+			report.Fail(what, kafka.ErrThrottled)
+		default:
+			report.Miss(what, "no broker with current metadata answers")
 		}
 	})
 }

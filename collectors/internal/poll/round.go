@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/epochwatch/epochwatch/internal/brokerlog"
@@ -32,6 +33,8 @@ type Round struct {
 	Now func() time.Time
 	// Brokers starts with the broker whose metadata is used. It is set once, before the collectors run.
 	Brokers []*Broker
+	// Versions holds what each known broker spoke when it last answered.
+	Versions map[int32]kafka.Versions
 	// Trusted is false when no broker gave metadata that can be believed.
 	Trusted bool
 	// Metadata is this poll's, and Former that of the last one that was trusted.
@@ -48,6 +51,8 @@ type Round struct {
 	// EndEpochs holds the leader epoch that came with each log end, by Topic.Index and partition.
 	// The epoch in the metadata may be one election old.
 	EndEpochs [][]int32
+
+	throttled atomic.Bool
 
 	mu      sync.Mutex
 	sources []snapshot.Source

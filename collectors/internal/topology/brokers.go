@@ -41,7 +41,7 @@ type node struct {
 	cutOff bool
 	staleness
 
-	// This poll's brokers-only metadata, or why there is none.
+	// This poll's list of brokers and sample of topics, or why there is none.
 	greeting *kmsg.MetadataResponse
 	err      error
 }
@@ -52,9 +52,17 @@ func (t *Tracker) newNode(id int32, address string) *node {
 	return n
 }
 
-// greet asks for the broker list alone, which costs the same on any cluster.
-func (n *node) greet(ctx context.Context) {
-	n.greeting, n.err = metadata(ctx, n.Conn, []kmsg.MetadataRequestTopic{})
+// greet asks for the broker list, which costs the same on any cluster, and for a few topics to check the broker by.
+func (n *node) greet(ctx context.Context, sample []kmsg.MetadataRequestTopic) {
+	if sample == nil || !n.Versions.Has(kmsg.Metadata, 7) { // the first with epochs, and well after naming a topic stopped creating it
+		sample = []kmsg.MetadataRequestTopic{}
+	}
+	greeting, err := metadata(ctx, n.Conn, sample)
+	if errors.Is(err, kafka.ErrThrottled) && n.greeting != nil { // a broker that has told us to wait is not down
+		n.greeting.Topics = nil
+		return
+	}
+	n.greeting, n.err = greeting, err
 	if n.err == nil && len(n.greeting.Brokers) > maxBrokers {
 		n.err = fmt.Errorf("it lists more than %d brokers", maxBrokers)
 	}
@@ -66,7 +74,7 @@ func (n *node) greet(ctx context.Context) {
 	}
 }
 
-// metadata asks for no topic (empty) or all (nil), so it can never create one.
+// metadata asks for all topics if topics is nil. It never allows one to be created.
 func metadata(ctx context.Context, conn *kafka.Conn, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = topics
@@ -76,7 +84,7 @@ func metadata(ctx context.Context, conn *kafka.Conn, topics []kmsg.MetadataReque
 // discover greets every known broker and each one that they name. It returns those that answered,
 // the most widely listed first, or the bootstrap servers that did when no broker can be reached.
 func (t *Tracker) discover(ctx context.Context, now time.Time) []*node {
-	greetAll(ctx, t.sortedNodes())
+	greetAll(ctx, t.sortedNodes(), t.sampler.next(len(t.nodes)))
 	var seeds []*node
 	if len(answering(t.sortedNodes())) == 0 {
 		seeds = t.greetSeeds(ctx)
@@ -86,9 +94,9 @@ func (t *Tracker) discover(ctx context.Context, now time.Time) []*node {
 		if len(added) == 0 {
 			break
 		}
-		greetAll(ctx, added)
+		greetAll(ctx, added, nil)
 	}
-	greetAll(ctx, t.recallBrokers(answering(t.sortedNodes()), now))
+	greetAll(ctx, t.recallBrokers(answering(t.sortedNodes()), now), nil)
 	up := byVotes(answering(t.sortedNodes()))
 	if len(up) == 0 {
 		return seeds
@@ -97,10 +105,10 @@ func (t *Tracker) discover(ctx context.Context, now time.Time) []*node {
 	return up
 }
 
-func greetAll(ctx context.Context, nodes []*node) {
+func greetAll(ctx context.Context, nodes []*node, sample []kmsg.MetadataRequestTopic) {
 	ctx, cancel := poll.Share(ctx, 0.4)
 	defer cancel()
-	poll.Each(nodes, func(_ int, n *node) { n.greet(ctx) })
+	poll.Each(nodes, func(_ int, n *node) { n.greet(ctx, sample) })
 }
 
 func (t *Tracker) greetSeeds(ctx context.Context) []*node {
@@ -112,7 +120,7 @@ func (t *Tracker) greetSeeds(ctx context.Context) []*node {
 	ctx, cancel := poll.Share(ctx, 0.6)
 	defer cancel()
 	poll.Each(t.seeds, func(_ int, seed *node) {
-		if seed.greet(ctx); seed.err == nil {
+		if seed.greet(ctx, nil); seed.err == nil {
 			time.AfterFunc(seedGrace, cancel)
 		}
 	})

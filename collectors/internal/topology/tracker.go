@@ -31,6 +31,7 @@ type Tracker struct {
 	// believed is the last metadata that was published, and rotation the place in the turn of second opinions.
 	believed []snapshot.Topic
 	rotation int
+	sampler  sampler
 	// last is the same for the collectors, with the topics that are left out. After a restore it has only the epochs.
 	last poll.Metadata
 	// clusterPartitions counts filtered topics too, since every view carries them.
@@ -52,6 +53,7 @@ func (t *Tracker) Reconfigure(dialer *kafka.Dialer, cfg config.Cluster) {
 	if !slices.Equal(t.servers, cfg.Servers) {
 		clear(t.nodes)
 	}
+	t.sampler = sampler{}
 	t.dialer, t.servers, t.filter, t.compareEpochs = dialer, cfg.Servers, cfg.Topics, cfg.Collectors[config.Epochs]
 	for _, n := range t.nodes {
 		n.Connect(dialer, n.Conn.Address())
@@ -88,6 +90,9 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	if best != nil {
 		source, report.Trusted, report.ListsTopics = best.node, true, best.partitions > 0
 		t.clusterID = *cmp.Or(source.greeting.ClusterID, &t.clusterID)
+		if t.compareEpochs && t.viewsPerPoll() < len(t.nodes) {
+			t.sampler.follow(t.believed, best.topics)
+		}
 		c.Topics, t.believed = best.topics, best.topics
 		report.Former, report.Metadata = t.last, poll.Metadata{Watched: best.topics, Unwatched: best.unwatched}
 		t.last = report.Metadata

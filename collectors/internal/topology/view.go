@@ -61,7 +61,7 @@ func (t *Tracker) pick(up []*node) []*node {
 	for i, n := range up {
 		switch {
 		case i == source:
-		case n.cutOff || !n.suspectSince.IsZero():
+		case n.cutOff || !n.suspectSince.IsZero() || t.trailsInSample(n):
 			picked = append(picked, n)
 		default:
 			others = append(others, n)

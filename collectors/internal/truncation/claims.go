@@ -145,7 +145,7 @@ func (p *partitionState) claim(g *snapshot.Group, at position, from origin) {
 	same := slices.IndexFunc(claims, func(c claim) bool { return c.epoch == at.epoch })
 	switch {
 	case same < 0:
-		p.pending[g.ID] = append(claims, claim{position: at, origin: from, live: len(g.Members) > 0})
+		p.pending[g.ID] = append(claims, claim{position: at, origin: from, live: g.HasMembers()})
 	case at.offset > claims[same].offset:
 		if claims[same].offset = at.offset; !claims[same].heldSince.IsZero() {
 			claims[same].origin = late

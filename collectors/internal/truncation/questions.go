@@ -90,5 +90,5 @@ func (t *Tracker) askLeaders(ctx context.Context, report poll.Report, topics []s
 	}
 	anHourAgo := report.Start.Add(-keepCutsFor).UnixMilli()
 	gather(func(p *partitionState) (int64, bool) { return anHourAgo, p.needsDate() }).
-		List(ctx, report, offsets.HighWatermark, answers(func(p *partitionState, _, offset int64) { p.recentFrom = opt.Of(offset) }))
+		Search(ctx, report.Round, answers(func(p *partitionState, _, offset int64) { p.recentFrom = opt.Of(offset) }))
 }

@@ -33,6 +33,7 @@ func (t *Tracker) Restore(s *saved.Latest) {
 		for i, end := range log.Ends {
 			state.partitions[i] = partitionState{seen: position{end, log.Epochs[i]}, counted: log.Counted[i]}
 		}
+		state.reindex()
 		t.byName[log.Topic] = state
 	}
 }

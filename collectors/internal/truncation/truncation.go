@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
+	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
@@ -30,7 +31,14 @@ type topicState struct {
 	id         snapshot.TopicID
 	partitions []partitionState
 	cuts       []snapshot.Cut
-	count      int64
+	// latestCut indexes cuts.
+	latestCut map[place]int
+	count     int64
+}
+
+type place struct {
+	partition int32
+	offset    int64
 }
 
 type partitionState struct {
@@ -97,7 +105,9 @@ func (t *Tracker) Check(ctx context.Context, report poll.Report, c *snapshot.Clu
 	}
 	t.gatherClaims(c, history)
 	t.askLeaders(ctx, report, c.Topics)
-	t.conclude(report.Round, c.Topics)
+	if !t.conclude(ctx, report.Round, c.Topics) {
+		report.Fail("truncated logs", kafka.ErrNoAnswer)
+	}
 }
 
 // FollowReaders notes the groups that have been moved back to a cut. A commit that merely falls proves nothing: the group may have jumped to the new end.
@@ -132,14 +142,21 @@ func settled(c *snapshot.Cluster, cut *snapshot.Cut, group string) bool {
 	return commit.Offset != snapshot.None && commit.Offset <= cut.At
 }
 
-func (t *Tracker) conclude(round *poll.Round, topics []snapshot.Topic) {
+// conclude reports whether it finished in time. A partition that it did not reach keeps its evidence for the next poll.
+func (t *Tracker) conclude(ctx context.Context, round *poll.Round, topics []snapshot.Topic) (finished bool) {
+	finished = true
 	for i := range topics {
 		topic := &topics[i]
 		state := t.topics[topic.Index]
-		for p := range topic.Partitions {
-			state.settle(round, topic, int32(p))
+		for n := range topic.Partitions {
+			if p := &state.partitions[n]; (p.inElection() || len(p.pending) > 0) && ctx.Err() != nil {
+				finished = false
+			} else {
+				state.settle(round, topic, int32(n))
+			}
 		}
-		state.cuts = slices.DeleteFunc(state.cuts, func(cut snapshot.Cut) bool { return round.Start.Sub(cut.Time) > keepCutsFor })
+		state.tidy(round.Start)
 		topic.Truncations, topic.Cuts = opt.Of(state.count), slices.Clone(state.cuts)
 	}
+	return finished
 }

@@ -1,8 +1,10 @@
 package truncation
 
 import (
+	"context"
 	"reflect"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -74,7 +76,7 @@ func play(steps ...step) snapshot.Topic {
 		if p.needsDate() {
 			p.recentFrom = opt.Of(s.recentFrom)
 		}
-		tracker.conclude(&poll.Round{Start: time.Unix(60*s.minutesElapsed, 0)}, c.Topics)
+		tracker.conclude(context.Background(), &poll.Round{Start: time.Unix(60*s.minutesElapsed, 0)}, c.Topics)
 		tracker.FollowReaders(c)
 		if current = !s.noCoordinator; current {
 			previous = commits
@@ -185,5 +187,42 @@ func TestASuspicionIsSettledByTheGroupsNextCommit(t *testing.T) {
 	}
 	if topic := play(append(stopped, at(10, position{50, 0}))...); len(topic.Cuts) != 0 {
 		t.Errorf("under the same epoch: %+v", topic.Cuts)
+	}
+}
+
+// cutEverywhere returns a tracker that has all the evidence that each partition of one topic was cut, below a group's commit.
+func cutEverywhere(partitions int) (*Tracker, []snapshot.Topic) {
+	topics := []snapshot.Topic{{Name: "t", ID: snapshot.TopicID{1}, Partitions: make([]snapshot.Partition, partitions)}}
+	var tracker Tracker
+	tracker.Begin(topics)
+	for n := range partitions {
+		p := &tracker.topics[0].partitions[n]
+		p.seen, p.read, p.endsAsOf = position{20, 0}, position{10, 1}, 1
+		p.learn(0, 10)
+		p.claim(&snapshot.Group{ID: "past"}, position{20, 0}, adjacent)
+		p.claim(&snapshot.Group{ID: "before"}, position{5, 0}, adjacent)
+	}
+	return &tracker, topics
+}
+
+func TestAPollThatIsOutOfTimeLeavesTheCutsToTheNext(t *testing.T) {
+	tracker, topics := cutEverywhere(3)
+	ended, cancel := context.WithCancel(t.Context())
+	if cancel(); tracker.conclude(ended, &poll.Round{}, topics) || len(topics[0].Cuts) > 0 {
+		t.Errorf("it went on, and found %v", topics[0].Cuts)
+	}
+	if !tracker.conclude(t.Context(), &poll.Round{}, topics) || len(topics[0].Cuts) != 3 || len(topics[0].Cuts[2].Readers) != 1 {
+		t.Errorf("the next poll found %v", topics[0].Cuts)
+	}
+}
+
+func BenchmarkCutEverywhere(b *testing.B) {
+	for _, partitions := range []int{4000, 40_000} {
+		b.Run(strconv.Itoa(partitions), func(b *testing.B) {
+			for b.Loop() {
+				tracker, topics := cutEverywhere(partitions)
+				tracker.conclude(b.Context(), &poll.Round{}, topics)
+			}
+		})
 	}
 }

@@ -135,6 +135,7 @@ func (s *topicState) record(round *poll.Round, p *partitionState, cut *snapshot.
 	case witnessed || !slices.Contains(p.counted, cut.At):
 		const maxCounted = 8
 		p.counted = append(p.counted[max(0, len(p.counted)-maxCounted+1):], cut.At)
+		s.index(cut, len(s.cuts))
 		s.cuts = append(s.cuts, *cut)
 		s.tell(round, cut)
 	case known != nil:
@@ -146,7 +147,9 @@ func (s *topicState) record(round *poll.Round, p *partitionState, cut *snapshot.
 func (s *topicState) acquit(partition int32, at int64, group string) {
 	if cut := s.keptCut(partition, at); cut != nil && cut.Suspected {
 		cut.Readers = slices.DeleteFunc(slices.Clone(cut.Readers), func(r snapshot.Reader) bool { return r.Group == group })
-		s.cuts = slices.DeleteFunc(s.cuts, func(c snapshot.Cut) bool { return c.Suspected && len(c.Readers) == 0 })
+		if len(cut.Readers) == 0 {
+			delete(s.latestCut, place{partition, at}) // tidy takes it from the list
+		}
 	}
 }
 
@@ -164,12 +167,30 @@ func (s *topicState) tell(round *poll.Round, cut *snapshot.Cut) {
 }
 
 func (s *topicState) keptCut(partition int32, at int64) *snapshot.Cut {
-	for i := len(s.cuts) - 1; i >= 0; i-- {
-		if s.cuts[i].Partition == partition && s.cuts[i].At == at {
-			return &s.cuts[i]
-		}
+	if i, found := s.latestCut[place{partition, at}]; found {
+		return &s.cuts[i]
 	}
 	return nil
+}
+
+func (s *topicState) index(cut *snapshot.Cut, i int) {
+	if s.latestCut == nil {
+		s.latestCut = map[place]int{}
+	}
+	s.latestCut[place{cut.Partition, cut.At}] = i
+}
+
+// tidy drops the cuts that are old or acquitted.
+func (s *topicState) tidy(now time.Time) {
+	s.cuts = slices.DeleteFunc(s.cuts, func(c snapshot.Cut) bool { return now.Sub(c.Time) > keepCutsFor || c.Suspected && len(c.Readers) == 0 })
+	s.reindex()
+}
+
+func (s *topicState) reindex() {
+	s.latestCut = nil
+	for i := range s.cuts {
+		s.index(&s.cuts[i], i)
+	}
 }
 
 func highestPerGroup(readers []snapshot.Reader) []snapshot.Reader {
