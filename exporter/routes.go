@@ -47,7 +47,9 @@ func (d *daemon) routes(ctx context.Context, web config.Web) http.Handler {
 		}
 	})
 
-	metrics := promhttp.InstrumentMetricHandler(d.self.registry, exposition.Handler(d.families, d.sources, d.self.registry, d.options.Logger))
+	metrics := promhttp.InstrumentMetricHandler(d.self.registry, exposition.Handler(exposition.Options{
+		Families: d.families, Sources: d.sources, Process: d.self.registry, Logger: d.options.Logger, MaxRequests: int(web.MaxRequests),
+	}))
 	// The path is the operator's text, which the mux would read as a pattern.
 	all := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == web.TelemetryPath {

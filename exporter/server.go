@@ -18,14 +18,16 @@ import (
 
 const (
 	// writeTimeout frees the snapshot that a stalled scraper would hold for ever.
-	writeTimeout  = 2 * time.Minute
+	writeTimeout = 2 * time.Minute
+	// readTimeout covers a request's headers and body, which no route needs.
+	readTimeout   = 10 * time.Second
 	shutdownGrace = time.Second
 )
 
 // serve answers until ctx ends. exporter-toolkit puts the web config's TLS and logins in front of every route.
 func serve(ctx context.Context, handler http.Handler, flags *config.Flags, logger *slog.Logger) error {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: 5 * time.Minute,
+		Handler: handler, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
 	failed := make(chan error, 1)

@@ -75,7 +75,7 @@ func (w *watch) start(ctx context.Context) {
 		if w.keeper.journal == nil {
 			w.guess()
 		}
-		ticker := time.NewTicker(w.cfg.PollInterval)
+		ticker := time.NewTicker(time.Duration(w.cfg.PollInterval))
 		defer ticker.Stop()
 		for {
 			w.poll(ctx)
@@ -123,7 +123,7 @@ func (w *watch) poll(ctx context.Context) {
 	w.noteDropped(c, dropped)
 	// A poll that is in the history must be judged by every rule, or their records would miss it.
 	outcome := w.evaluator.Evaluate(context.WithoutCancel(ctx), c)
-	w.keeper.journal.Observe(c, w.cfg.PollInterval, w.evaluator.Firing(outcome, c))
+	w.keeper.journal.Observe(c, time.Duration(w.cfg.PollInterval), w.evaluator.Firing(outcome, c))
 	polled := w.stateOf(exposition.Source{Snapshot: c, Labels: w.labels, Omitted: omitted}, outcome)
 	w.save(polled, false)
 	w.latest.Store(polled)
@@ -155,7 +155,8 @@ func (w *watch) noteDropped(c *snapshot.Cluster, dropped int) {
 // current returns what to serve: nil before the first poll, and nothing but its age once the last one is too old.
 func (w *watch) current(now time.Time) *state {
 	latest := w.latest.Load()
-	maxAge := withdrawAfterIntervals*max(w.cfg.PollInterval, w.cfg.PollTimeout) + max(w.cfg.PollTimeout, leastGrace)
+	interval, timeout := time.Duration(w.cfg.PollInterval), time.Duration(w.cfg.PollTimeout)
+	maxAge := withdrawAfterIntervals*max(interval, timeout) + max(timeout, leastGrace)
 	if latest == nil || now.Sub(latest.Snapshot.Time) <= maxAge {
 		return latest
 	}

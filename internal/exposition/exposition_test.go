@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -130,17 +131,63 @@ func TestStreamedTextEqualsClientGolang(t *testing.T) {
 	}
 }
 
+const protobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited"
+
+func handlerOf(sources func() []Source, process prometheus.Gatherer) http.Handler {
+	return Handler(Options{Families: collectors.Catalogue(), Sources: sources, Process: process, Logger: slog.New(slog.DiscardHandler), MaxRequests: 2})
+}
+
+func scrape(h http.Handler, target string, headers ...string) *httptest.ResponseRecorder {
+	request, reply := httptest.NewRequest(http.MethodGet, target, nil), httptest.NewRecorder()
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	h.ServeHTTP(reply, request)
+	return reply
+}
+
+func TestALargeScrapeIsTextOnly(t *testing.T) {
+	sources := []Source{{Snapshot: randomCluster(rand.New(rand.NewPCG(1, 1)), 4000, 0)}}
+	h := handlerOf(func() []Source { return sources }, prometheus.NewRegistry())
+	if reply := scrape(h, "/metrics", "Accept", protobuf); reply.Code != http.StatusNotAcceptable || !strings.Contains(reply.Body.String(), "add text/plain") {
+		t.Errorf("%d %.200s", reply.Code, reply.Body)
+	}
+}
+
+func TestScrapesPastTheLimitAreRefused(t *testing.T) {
+	began, release := make(chan struct{}, 3), make(chan struct{})
+	h := handlerOf(func() []Source {
+		began <- struct{}{}
+		<-release
+		return nil
+	}, prometheus.NewRegistry())
+	var stalled sync.WaitGroup
+	for range 2 {
+		stalled.Go(func() { scrape(h, "/metrics") })
+		<-began
+	}
+	if reply := scrape(h, "/metrics"); reply.Code != http.StatusServiceUnavailable || !strings.Contains(reply.Body.String(), "--web.max-requests") {
+		t.Errorf("the third: %d %s", reply.Code, reply.Body)
+	}
+	close(release)
+	if stalled.Wait(); scrape(h, "/metrics").Code != http.StatusOK {
+		t.Error("a later one is refused too")
+	}
+}
+
 func TestNegotiation(t *testing.T) {
 	process := prometheus.NewRegistry()
 	process.MustRegister(prometheus.NewGauge(prometheus.GaugeOpts{Name: "process_example"}))
 	sources := []Source{{Snapshot: &snapshot.Cluster{Up: true}}}
-	handler := Handler(collectors.Catalogue(), func() []Source { return sources }, process, slog.New(slog.DiscardHandler))
-	const protobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited"
+	handler := handlerOf(func() []Source { return sources }, process)
 	for _, test := range []struct{ accept, encoding, wantType, wantEncoding string }{
 		{"", "", "text/plain", ""},
 		{"application/openmetrics-text;version=1.0.0;q=0.6,text/plain;version=0.0.4;q=0.3", "gzip", "text/plain", "gzip"},
 		{"*/*", "br, GZIP;q=0.5", "text/plain", "gzip"},
 		{"*/*", "gzip; q=0", "text/plain", ""},
+		{protobuf + ";q=0.6,application/openmetrics-text;version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.3,*/*;q=0.2", "gzip", "text/plain", "gzip"},
+		{protobuf + ";q=0.5, */*;q=0.4", "", "text/plain", ""},
+		{protobuf + ",text/plain;version=0.0.4;q=0", "", "application/vnd.google.protobuf", ""},
 		{protobuf, "", "application/vnd.google.protobuf", ""},
 		{protobuf, "gzip", "application/vnd.google.protobuf", "gzip"},
 	} {

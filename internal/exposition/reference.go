@@ -39,6 +39,17 @@ type reference struct {
 	sources  []Source
 }
 
+func (r reference) size() (series sampleCount) {
+	for i := range r.families {
+		for _, source := range r.sources {
+			if !source.Omitted[r.families[i].Name] {
+				r.families[i].Collect(source.Snapshot, &series)
+			}
+		}
+	}
+	return series
+}
+
 // Describe sends nothing, which lets clusters differ in their label names.
 func (reference) Describe(chan<- *prometheus.Desc) {}
 
