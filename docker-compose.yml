@@ -41,6 +41,10 @@ services:
       KAFKA_HEAP_OPTS: -Xmx512m
       KAFKA_JMX_PORT: 9999
       KAFKA_JMX_HOSTNAME: kafka
+      # Only the broker's log says that a member timed out. The image's user owns this folder.
+      LOG_DIR: /usr/logs
+    volumes:
+      - kafka-logs:/usr/logs
     healthcheck:
       <<: *health
       test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/19092"]
@@ -77,10 +81,12 @@ services:
     ports: ["127.0.0.1:9308:9308"]
     volumes:
       - epochwatch:/var/lib/epochwatch
+      - kafka-logs:/var/log/kafka:ro
     # Prometheus evaluates the alerts here, so there is no --alertmanager.url.
     command:
       - --kafka.server=kafka:19092
       - --broker.metrics=jmx://{host}:9999
+      - --broker.log=/var/log/kafka/server.log
       - --consumer.metrics=jmx://consumer:9999
       - --collector.offsets-topic
       - --collector.session-probe
@@ -129,3 +135,4 @@ services:
 
 volumes:
   epochwatch:
+  kafka-logs:

@@ -42,15 +42,29 @@ rules:
     labels: {request: "$2", quantile: "0.$3"}
 `
 
-// agentFilter lets through nothing that epochwatch needs. Its two places take further lines.
+// bitnamiLike gives the names of Bitnami's chart: the attribute last, and a word between type and name.
+const bitnamiLike = `
+lowercaseOutputName: true
+rules:
+  - pattern: 'kafka\.network<type=RequestMetrics, name=(\w+), request=(.+)><>Count'
+    name: kafka_network_requestmetrics_$1_count
+    labels: {request: "$2"}
+  - pattern: 'kafka\.server<type=(\w+), name=(\w+)><>(Count|Value|OneMinuteRate)'
+    name: kafka_server_$1_total_$2_$3
+`
+
+// agentFilter lets through nothing that epochwatch needs, and has a rule that would take it all under names of no use. Its two places take further lines.
 const agentFilter = `
 includeObjectNames:
   - 'kafka.server:type=ReplicaManager,*'
 %s
 rules:
+%s
   - pattern: 'kafka.server<type=ReplicaManager, name=(\w+)><>Value'
     name: kafka_server_replicamanager_$1
-%s
+  - pattern: '(kafka.+)<(.+)><>(.+):'
+    name: ours_$3
+    labels: {bean: "$2"}
 `
 
 // mbeanFamilies are the metrics that come from a broker's MBeans, on every endpoint that shows them.
@@ -139,9 +153,24 @@ func TestJavaAgent(t *testing.T) {
 	t.Run("rules", func(t *testing.T) {
 		d := watchAgent(t, agentRules)
 		expectSameAsJMX(d, "kafka_unclean_elections_total")
-		if hints := d.logLines("add to rules"); len(hints) > 0 {
+		if hints := d.logLines("- pattern"); len(hints) > 0 {
 			t.Errorf("nothing is hidden, yet the log says:\n%s", hints)
 		}
+	})
+	t.Run("Bitnami's names", func(t *testing.T) {
+		families := []string{"kafka_fetch_sessions", "kafka_fetch_session_cached_partitions", "kafka_fetch_session_evictions_total", "kafka_fetch_session_errors_total"}
+		watchAgent(t, bitnamiLike).waitUntil("the values that JMX gives", func(m scraped) error {
+			if got, want := mbeanSeries(m, families), mbeanSeries(direct.scrape(), families); !slices.Equal(got, want) {
+				return fmt.Errorf("got %q, want %q", got, want)
+			}
+			return nil
+		})
+	})
+	t.Run("one error meter", func(t *testing.T) {
+		m := watchAgent(t, "rules: [{pattern: '.+ErrorsPerSec, request=Fetch, error=FETCH_SESSION_ID_NOT_FOUND><>Count'}]\n").
+			waitValue(7, "kafka_fetch_session_errors_total", "error", "FETCH_SESSION_ID_NOT_FOUND")
+		m.expectAbsent("kafka_fetch_session_errors_total", "error", "INVALID_FETCH_SESSION_EPOCH")
+		m.expectAbsent(groupErrorsMetric)
 	})
 	t.Run("filter, then the lines that the log asks for", func(t *testing.T) {
 		d := watchAgent(t, fmt.Sprintf(agentFilter, "", ""))

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -131,6 +132,26 @@ func TestAlertInhibition(t *testing.T) {
 		}
 		p.call(t, http.MethodPost, "", try(json.Marshal(batch))(t))
 		defer eventually(t, cluster, func() error { return p.expectUnmuted(t, "kafka_cluster="+cluster, want...) }) // once all are posted
+	}
+}
+
+func TestWebhooksStaySecret(t *testing.T) {
+	out := t.TempDir()
+	generated := filepath.Join(out, "alertmanager.yml")
+	generate := func(config string) (os.FileMode, string) {
+		if r := runCommand(t, "", "generate", "alertmanager", "--out="+out, "--config.file="+tempFile(t, "c.yml", config)); r.code != 0 {
+			t.Fatalf("%+v", r)
+		}
+		if said, err := exec.CommandContext(t.Context(), programPath(t, "amtool"), "check-config", generated).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, said)
+		}
+		return try(os.Stat(generated))(t).Mode().Perm(), string(try(os.ReadFile(generated))(t))
+	}
+	_, text := generate("alerting: {routing: {watchdog_webhook_file: /run/dog}, teams: [{name: a, groups: a, routing: {page_webhook_file: /run/a}}]}")
+	expectPhrases(t, text, `url_file: "/run/dog"`, `url_file: "/run/a"`, `receiver: "page-a"`)
+	must(t, os.Chmod(generated, 0o644))
+	if mode, text := generate("alerting: {teams: [{name: a, groups: a, routing: {ticket_webhook: 'https://t.example/token'}}]}"); mode != 0o600 || !strings.Contains(text, "/token") {
+		t.Errorf("the file has the mode %v:\n%s", mode, text)
 	}
 }
 

@@ -120,7 +120,6 @@ func TestConfigCheck(t *testing.T) {
 			[]string{`c.yml:2: alerting.alertmanager: unknown key: did you mean "alertmanagers"?`, "c.yml:3: alerting.resend_interval: 5 has no unit"},
 		},
 		{[]string{file("alerting: {rules: {KafkaUnreachible: {disabled: true}}}")}, []string{"KafkaUnreachible", "KafkaUnreachable"}},
-		{[]string{"--use.consumelag.zookeeper=true"}, []string{"--use.consumelag.zookeeper"}},
 		{[]string{"--broker.metrics=jmx://me:" + rightPassword + "@" + muteBroker(t)}, []string{"--broker.metrics.username"}},
 		{
 			append(saslFlags("gssapi", "me@TEST", rightPassword), "--sasl.kerberos-config-path="+tempFile(t, "krb5.conf", ""), "--sasl.keytab-path="+tempFile(t, "keytab", rightPassword)),

@@ -23,6 +23,7 @@ func TestPackagingCompose(t *testing.T) {
 		Services map[string]struct {
 			Image       string
 			Command     []string
+			Environment map[string]string
 			Healthcheck struct{ Test []string }
 			Volumes     []struct{ Type, Source, Target string }
 			Ports       []struct {
@@ -56,6 +57,11 @@ func TestPackagingCompose(t *testing.T) {
 	state := project.Services["epochwatch"].Volumes[0]
 	if state.Type != "volume" || state.Source == "" || !slices.Contains(flags, "--storage.path="+state.Target) {
 		t.Errorf("the store is not on a named volume: %+v", state)
+	}
+	// Without the broker's log, the paused consumer's departure would have no reason.
+	broker, logs := project.Services["kafka"], project.Services["epochwatch"].Volumes[1]
+	if written := broker.Volumes[0]; written.Source != logs.Source || written.Target != broker.Environment["LOG_DIR"] || !slices.Contains(flags, "--broker.log="+logs.Target+"/server.log") {
+		t.Errorf("epochwatch does not follow the broker's log: %+v, %+v", written, logs)
 	}
 	mustPackagingTool(t, programPath(t, "promtool"), "check", "config", "../../deploy/prometheus/prometheus.yml")
 

@@ -52,7 +52,7 @@ func New(t *testing.T, cfg config.Alerting) *Prometheus {
 		QueryFunc: rules.EngineQueryFunc(engine, p.storage), AppendableV2: p.storage, Queryable: p.storage,
 		NotifyFunc: func(context.Context, string, ...*rules.Alert) {},
 	})
-	groups, errs := manager.LoadGroups(cfg.EvaluationInterval, labels.EmptyLabels(), "", nil, false, path)
+	groups, errs := manager.LoadGroups(time.Duration(cfg.EvaluationInterval), labels.EmptyLabels(), "", nil, false, path)
 	p.must(errors.Join(errs...))
 	p.group = groups[rules.GroupKey(path, "epochwatch")]
 	for _, rule := range p.group.AlertingRules() {
