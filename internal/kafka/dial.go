@@ -111,7 +111,7 @@ func (s *session) askVersions(ctx context.Context) (reply *kmsg.ApiVersionsRespo
 				next = max(next, api.MinVersion)
 			}
 		}
-		if Error(reply.ErrorCode) != UnsupportedVersion || next > req.MaxVersion() {
+		if reply.ErrorCode != int16(UnsupportedVersion) || next > req.MaxVersion() {
 			return reply, nil
 		}
 		req.Version = next
