@@ -38,8 +38,8 @@ func (r result) stage() string {
 
 // probe reads at the offset that it was given, and looks for its own random value. So others may write to the partition too.
 func probe(ctx context.Context, conn *kafka.Conn, topic string, partition int32) (r result) {
-	// A login is no part of the latency.
-	if _, r.err = conn.Versions(ctx); r.err != nil {
+	// Neither a login nor our own quota is part of the latency.
+	if r.err = conn.Ready(ctx); r.err != nil {
 		return r
 	}
 	value, began := []byte(rand.Text()), time.Now()
@@ -47,7 +47,11 @@ func probe(ctx context.Context, conn *kafka.Conn, topic string, partition int32)
 	if err != nil {
 		return result{err: err}
 	}
-	r.written, began = opt.Of(time.Since(began)), time.Now()
+	r.written = opt.Of(time.Since(began))
+	if conn.Throttled() && conn.Ready(ctx) != nil {
+		return result{err: kafka.ErrThrottled}
+	}
+	began = time.Now()
 	r.err = consume(ctx, conn, topic, partition, offset, value)
 	r.read = time.Since(began)
 	return r

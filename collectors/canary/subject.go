@@ -2,6 +2,7 @@
 package canary
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,6 +113,8 @@ func (y *canary) fly(ctx context.Context, report poll.Report, c *snapshot.Cluste
 		switch {
 		case kafka.Refused(r.err):
 			err, y.refusal = r.err, mend.refused(r.stage(), r.err)
+		case errors.Is(r.err, kafka.ErrThrottled): // which says nothing of the broker
+			err = cmp.Or(err, r.err)
 		case errors.Is(r.err, kafka.RequestTimedOut) && slices.ContainsFunc(chosen[ids[i]].ISR, silent):
 			// The leader answered, and was waiting for a follower that does not. That one is to blame.
 		default:

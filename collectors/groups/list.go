@@ -27,7 +27,7 @@ type groupList struct {
 
 // Read lists and describes the groups that pass the filter.
 func Read(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
-	listing, limit := list(ctx, report, c, report.Config.Groups), report.Config.Limits.Groups
+	listing, limit := list(ctx, report, c, report.Config.Groups), int(report.Config.Limits.Groups)
 	listing.Groups = resolveRepeats(ctx, report, listing.Groups)
 	if listing.Complete && report.Config.Collectors[config.Lag] {
 		listing.Groups, listing.Complete = addUnlisted(ctx, report, listing.Groups)

@@ -11,6 +11,7 @@ import (
 	"github.com/epochwatch/epochwatch/collectors/internal/offsets"
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/config"
+	"github.com/epochwatch/epochwatch/internal/kafka"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -78,7 +79,8 @@ func (t *Tracker) search(ctx context.Context, round *poll.Round, byLeader map[in
 // settleForLess lets a leader's logs give rough ages where the search will not end soon, and says so.
 func settleForLess(round *poll.Round, leader int32, logs []undatedLog, now int64) {
 	gap := snapshot.Gap{What: fmt.Sprintf("the full age of backlogs from before the start, on broker %d", leader)}
-	switch broker := round.Broker(leader); {
+	broker := round.Broker(leader)
+	switch {
 	case !round.Config.Collectors[config.TimestampLookups]:
 		gap.Why, gap.Fix = "look-ups by timestamp are switched off, so lag in seconds counts from the start", "set --collector.timestamp-lookups"
 	case broker != nil && broker.Searches.Resting(round):
@@ -86,6 +88,9 @@ func settleForLess(round *poll.Round, leader int32, logs []undatedLog, now int64
 		gap.Fix = "to stop them altogether, set --no-collector.timestamp-lookups"
 	}
 	halted, rough := gap.Why != "", false
+	if !halted && broker != nil && broker.Conn.Throttled() {
+		gap.Why = kafka.ErrThrottled.Error() + ", so look-ups by timestamp wait, and lag in seconds may be too low"
+	}
 	for _, log := range logs {
 		log.searchedSince = cmp.Or(log.searchedSince, now)
 		log.rough = log.rough || halted || now-log.searchedSince >= searchPatience.Milliseconds()

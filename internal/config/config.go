@@ -108,10 +108,10 @@ func (f Filter) equal(other Filter) bool {
 
 // Limits bound what one cluster can cost.
 type Limits struct {
-	ReplyBytes   Size `yaml:"reply_bytes"` // one Kafka reply or metrics page
-	LogLineBytes Size `yaml:"log_line_bytes"`
-	Groups       int  `yaml:"groups"`
-	Series       int  `yaml:"series"`
+	ReplyBytes   Size  `yaml:"reply_bytes"` // one Kafka reply or metrics page
+	LogLineBytes Size  `yaml:"log_line_bytes"`
+	Groups       Count `yaml:"groups"`
+	Series       Count `yaml:"series"`
 }
 
 // MetricsEndpoint is one --broker.metrics value.

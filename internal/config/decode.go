@@ -83,10 +83,8 @@ func expectation(tag, goType string) string {
 		return `expected "name: value" lines, indented below it`
 	case tag == "!!map" || tag == "!!seq":
 		return errNotScalar.Error()
-	case goType == "bool":
-		return "expected true or false, without quotes"
 	}
-	return "expected a whole number, without quotes"
+	return "expected true or false, without quotes" // every other single value has a type of its own
 }
 
 const expectedClusters = `expected a list, each item starting like "- name: prod"`

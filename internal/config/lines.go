@@ -1,9 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
@@ -27,34 +27,28 @@ type source struct {
 // A lineIndex notes the line of every setting in a file, before anything is decoded.
 type lineIndex struct {
 	values int
-	// empty holds the keys without a value, by their mapping.
-	empty map[*yaml.Node][]*yaml.Node
+	// given holds each mapping's keys that have a value, merged ones included, each followed by that value.
+	given map[*yaml.Node][]*yaml.Node
 }
 
 var errTooMany = fmt.Errorf("the file has over %d values or %d levels, with its aliases written out: remove any alias that refers to itself, or use expressions in place of long lists", mostValues, deepest)
 
 // indexLines fails for a file that must not be decoded.
 func (p place) indexLines(top *yaml.Node) error {
-	x := lineIndex{empty: map[*yaml.Node][]*yaml.Node{}}
+	x := lineIndex{given: map[*yaml.Node][]*yaml.Node{}}
 	if err := x.walk(p, top, 0); err != nil {
 		return err
 	}
-	// To the library such a key clears a default: a bare "collectors:" would switch them all off.
-	for mapping, keys := range x.empty {
-		var kept []*yaml.Node
-		for pair := range slices.Chunk(mapping.Content, 2) {
-			if !slices.Contains(keys, pair[0]) {
-				kept = append(kept, pair...)
-			}
-		}
-		mapping.Content = kept
+	// To the library a key without a value clears a default: a bare "collectors:" would switch them all off.
+	for mapping, content := range x.given {
+		mapping.Content = content
 	}
 	return nil
 }
 
 func (x *lineIndex) walk(at place, node *yaml.Node, depth int) error {
-	if x.values++; x.values > mostValues || depth > deepest {
-		return fmt.Errorf("%s:%d: %w", at.file, node.Line, errTooMany)
+	if err := x.count(at, node, depth); err != nil {
+		return err
 	}
 	if node = unalias(node); node.Kind == yaml.MappingNode {
 		return x.walkMapping(at, node, depth)
@@ -70,48 +64,60 @@ func (x *lineIndex) walk(at place, node *yaml.Node, depth int) error {
 	return nil
 }
 
+func (x *lineIndex) count(at place, node *yaml.Node, depth int) error {
+	if x.values++; x.values > mostValues || depth > deepest {
+		return fmt.Errorf("%s:%d: %w", at.file, node.Line, errTooMany)
+	}
+	return nil
+}
+
 func (x *lineIndex) walkMapping(at place, node *yaml.Node, depth int) error {
-	if len(node.Content) > 2*mostKeys {
+	var given []*yaml.Node
+	err := x.eachKey(at, node, depth, map[string]bool{}, func(key, value *yaml.Node) error {
+		setting := at.key(key.Value)
+		setting.written(source{key: key, value: value, inBraces: node.Style == yaml.FlowStyle}, key.Line)
+		if !isNull(value) {
+			given = append(given, key, value)
+		} else if key.Value == "password" || key.Value == "bearer_token" {
+			setting.fail(errCutShort)
+		}
+		return x.walk(setting, value, depth+1)
+	})
+	x.given[node] = given
+	return err
+}
+
+// eachKey visits a mapping's own keys, and then those that "<<" merges in and that are not yet taken.
+func (x *lineIndex) eachKey(at place, node *yaml.Node, depth int, taken map[string]bool, visit func(key, value *yaml.Node) error) (err error) {
+	if len(taken)+len(node.Content)/2 > mostKeys {
 		return fmt.Errorf("%s:%d: there are over %d keys here: use fewer", at.file, node.Line, mostKeys)
 	}
-	var merged, empty []*yaml.Node
+	var merged []*yaml.Node
 	lines := map[string]int{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := unalias(pair[0]), unalias(pair[1])
-		setting := at.key(key.Value)
-		if first, repeated := lines[key.Value]; repeated {
-			return fmt.Errorf("%s:%d: %s: already set on line %d: remove one, or start a new list item with a dash", at.file, key.Line, setting.path, first)
-		}
+	for i := 0; i < len(node.Content) && err == nil; i += 2 {
+		key, value := unalias(node.Content[i]), unalias(node.Content[i+1])
+		first, repeated := lines[key.Value]
 		switch lines[key.Value] = key.Line; {
 		case key.Kind != yaml.ScalarNode:
-			return fmt.Errorf("%s:%d: %w", at.file, key.Line, errNotScalar)
+			err = fmt.Errorf("%s:%d: %w", at.file, key.Line, errNotScalar)
+		case repeated:
+			err = fmt.Errorf("%s:%d: %s: already set on line %d: remove one, or start a new list item with a dash", at.file, key.Line, at.key(key.Value).path, first)
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = value.Content
 		case key.ShortTag() == "!!merge":
-			merged = pair[1:]
-		case setting.given(): // a merged key, which the mapping's own overrides
-			x.values++
+			merged = []*yaml.Node{value}
+		case taken[key.Value]:
+			err = x.count(at, key, depth)
 		default:
-			setting.written(source{key: key, value: value, inBraces: node.Style == yaml.FlowStyle}, key.Line)
-			if isNull(value) {
-				if empty = append(empty, pair[0]); key.Value == "password" || key.Value == "bearer_token" {
-					setting.fail(errCutShort)
-				}
-			}
-			if err := x.walk(setting, value, depth+1); err != nil {
-				return err
-			}
+			taken[key.Value], err = true, visit(key, value)
 		}
-	}
-	if empty != nil {
-		x.empty[node] = empty
 	}
 	for _, other := range merged {
-		if err := x.walk(at, other, depth+1); err != nil {
-			return err
+		if err = cmp.Or(err, x.count(at, other, depth+1)); err == nil && unalias(other).Kind == yaml.MappingNode {
+			err = x.eachKey(at, unalias(other), depth+1, taken, visit)
 		}
 	}
-	return nil
+	return err
 }
 
 var errNotScalar = errors.New("expected a single value: put quotes around one that starts with [ or {")

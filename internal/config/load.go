@@ -108,11 +108,7 @@ func (f *Flags) applyFlags(at place, c *Cluster, all []setting) {
 		}
 		if mistakes, found := errors.AsType[*yaml.TypeError](s.node(f.typed[s.flag]).Decode(c)); found {
 			for _, complaint := range mistakes.Errors {
-				advice := "expected a whole number" // the one kind that the library parses and kingpin does not
-				if m := refused.FindStringSubmatch(complaint); m != nil {
-					advice = m[3]
-				}
-				setting.failAt(origin{flag: s.flag}, errors.New(advice))
+				setting.failAt(origin{flag: s.flag}, errors.New(refused.ReplaceAllString(complaint, "$3")))
 			}
 		}
 	}

@@ -1,13 +1,16 @@
 package config
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"strings"
+)
 
 // folder is that of the file. Paths in the file are relative to it, as in Prometheus.
 type folder string
 
 func (f folder) resolve(paths ...*string) {
 	for _, path := range paths {
-		if *path != "" && *path != "-" && !filepath.IsAbs(*path) {
+		if *path != "" && *path != "-" && !filepath.IsAbs(*path) && !strings.Contains(*path, "://") { // which is reported as it was written
 			*path = filepath.Join(string(f), *path)
 		}
 	}

@@ -75,7 +75,9 @@ func (p place) given() bool {
 // origin returns where the setting was written or, for one that was not, its nearest parent.
 func (p place) origin() origin {
 	for path := p.path; ; {
-		for _, spelling := range []string{path, path + "_file", path + "_env"} { // those of a secret
+		// A secret has three keys, and a list of one may have no brackets.
+		single := strings.Replace(path, "[0].", ".", 1)
+		for _, spelling := range []string{path, path + "_file", path + "_env", single, single + "_file", single + "_env"} {
 			if o, ok := p.origins[spelling]; ok {
 				return o
 			}

@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Routing fills in the generated Alertmanager configuration. A receiver without a webhook notifies nobody.
 type Routing struct {
@@ -44,6 +47,7 @@ func (a Alerting) HasWebhookURL() bool {
 }
 
 func (c *alertingCheck) webhook(section, key string, w Webhook) {
+	c.that(!strings.Contains(w.File, "://"), section+"."+key+"_file", "is an address; give the path of a file that holds it")
 	if w.URL != "" {
 		c.address(section+"."+key, w.URL)
 		c.that(w.File == "", section+"."+key, "is given beside %s_file; keep one", key)

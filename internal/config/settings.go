@@ -20,11 +20,10 @@ type setting struct {
 type form int
 
 const (
-	single form = iota
-	number
-	boolean // takes --x and --no-x
-	list    // repeatable
-	pairs   // name=value,name=value
+	single  form = iota
+	boolean      // takes --x and --no-x
+	list         // repeatable
+	pairs        // name=value,name=value
 )
 
 // settings lists the flags that describe a cluster.
@@ -59,8 +58,8 @@ func settings() []setting {
 		{"metrics.partitions", "partition_series", boolean, "", "Serve per-partition series. On by default."},
 		{"limit.reply-bytes", "limits.reply_bytes", single, "128MiB", "Largest Kafka reply or metrics page to accept."},
 		{"limit.log-line-bytes", "limits.log_line_bytes", single, "1MiB", "Longest broker log line to read."},
-		{"limit.groups", "limits.groups", number, "100000", "Most groups to track in a cluster."},
-		{"limit.series", "limits.series", number, "5000000", "Most series to serve for a cluster."},
+		{"limit.groups", "limits.groups", single, "100000", "Most groups to track in a cluster."},
+		{"limit.series", "limits.series", single, "5000000", "Most series to serve for a cluster."},
 
 		{"tls.enabled", "tls.enabled", boolean, "", "Connect to Kafka over TLS."},
 		{"tls.ca-file", "tls.ca_file", single, "FILE", "PEM authorities that sign the brokers' certificates. Default: the system's."},
@@ -120,7 +119,7 @@ func (s setting) node(values []string) *yaml.Node {
 	switch s.form {
 	case single:
 		node = scalar(values[0])
-	case number, boolean:
+	case boolean:
 		node = &yaml.Node{Kind: yaml.ScalarNode, Value: values[0]}
 	case list:
 		node = &yaml.Node{Kind: yaml.SequenceNode}

@@ -20,6 +20,9 @@ type Duration time.Duration
 // Size is a number of bytes that may be written with a unit.
 type Size int
 
+// Count is a whole number in decimal. The library would cut a fraction off, and read 010 as 8.
+type Count int
+
 // Pattern is an unanchored regular expression.
 type Pattern struct{ *regexp.Regexp }
 
@@ -33,6 +36,9 @@ func (d Duration) String() string { return time.Duration(d).String() }
 
 // UnmarshalYAML reads 1048576 or 128MiB.
 func (s *Size) UnmarshalYAML(node *yaml.Node) error { return scalar(node, s, parseSize) }
+
+// UnmarshalYAML reads 10000, 10_000 or 1e+06, as Helm writes a million.
+func (c *Count) UnmarshalYAML(node *yaml.Node) error { return scalar(node, c, parseCount) }
 
 // UnmarshalYAML compiles the expression.
 func (p *Pattern) UnmarshalYAML(node *yaml.Node) error {
@@ -108,13 +114,20 @@ func parseFloat(text string) (float64, error) {
 	return f, nil
 }
 
+func parseCount(text string) (Count, error) {
+	n, err := parseFloat(strings.ReplaceAll(text, "_", ""))
+	if err != nil || n != math.Trunc(n) || math.Abs(n) >= 1<<53 {
+		return 0, fmt.Errorf("%q is not a whole number: write up to 15 digits", text)
+	}
+	return Count(n), nil
+}
+
 func parseSize(text string) (Size, error) {
-	// Helm writes a million as 1e+06, and Kubernetes 128MiB as 128Mi.
-	if n, err := parseFloat(text); err == nil && n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+	if n, err := parseCount(text); err == nil {
 		return Size(n), nil
 	}
 	compact := strings.ReplaceAll(text, " ", "")
-	if strings.HasSuffix(compact, "i") {
+	if strings.HasSuffix(compact, "i") { // Kubernetes writes 128Mi
 		compact += "B"
 	}
 	n, err := units.ParseStrictBytes(compact)

@@ -225,7 +225,7 @@ func (c *checker) group(id string) string {
 			"a filter or an ACL hides it, or the line comes from another cluster."
 	}
 	fact := fmt.Sprintf("Group %s is %s with %s, on coordinator %d.",
-		words.Name(id), words.Inert(g.State), words.Count(len(g.Members), "member"), g.Coordinator)
+		words.Name(id), words.Inert(g.State), g.MembersInWords(), g.Coordinator)
 	if timeout, known := g.SessionTimeout.Get(); known {
 		fact += fmt.Sprintf(" Its session timeout is %s.", timeout.Round(time.Millisecond))
 	}

@@ -9,11 +9,12 @@ import (
 type codeReader struct{ python, field patterns }
 
 func newCodeReader() codeReader {
-	const number = `\\?["']?(?: ?[:=] ?| )(-?\d+)\b`
+	const number = `\\?["']? ?[:=] ?(-?\d+)\b`
 	return codeReader{
 		// A description after the code, which no phrase has matched, is another program's.
 		python: compile(`\[Error (\d+)\](?:$|[^ ]| [^A-Z])`),
-		field:  compile(`rror[ _]?[Cc]ode`+number, `code`+number),
+		// In prose a code may be any program's, unless it is called Kafka's.
+		field: compile(`rror[ _]?[Cc]ode`+number, `code`+number, `afka error code (-?\d+)\b`),
 	}
 }
 

@@ -71,6 +71,8 @@ func TestNearMissesAreNotRecognised(t *testing.T) {
 		"OSError: [Errno 25] Inappropriate ioctl for device",
 		"WindowsError: [Error 22] The device does not recognize the command",
 		"payment declined, errorCode=25",
+		"KafkaException: producer process exited with code 15",
+		"KafkaException: SQLException: error code 14 cannot open database",
 		"HeartbeatResponseData(throttleTimeMs=0, errorCode=0)",
 		"HeartbeatResponseData(errorCode=250)",
 		"[Error 3] UnknownTopicOrPartitionError",

@@ -258,5 +258,5 @@ func BenchmarkScrape(b *testing.B) {
 }
 
 func limited(partitionSeries bool, series int) config.Cluster {
-	return config.Cluster{PartitionSeries: partitionSeries, Limits: config.Limits{Series: series}}
+	return config.Cluster{PartitionSeries: partitionSeries, Limits: config.Limits{Series: config.Count(series)}}
 }

@@ -27,7 +27,7 @@ func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (
 		families[i].Collect(c, &sizes[i])
 		total += int(sizes[i])
 	}
-	for i := len(families) - 1; i >= 0 && total-dropped > cfg.Limits.Series; i-- {
+	for i := len(families) - 1; i >= 0 && total-dropped > int(cfg.Limits.Series); i-- {
 		if labels := families[i].Labels; slices.Contains(labels, "topic") || slices.Contains(labels, "consumergroup") {
 			omitted[families[i].Name] = true
 			dropped += int(sizes[i])

@@ -25,11 +25,12 @@ const defaultTimeout = 30 * time.Second
 // Conn is a connection to one address that dials on first use and again after any failure.
 // It carries one request at a time; callers queue.
 type Conn struct {
-	dialer  *Dialer
-	address string
-	closed  context.Context
-	close   context.CancelFunc
-	reached atomic.Pointer[netip.AddrPort]
+	dialer   *Dialer
+	address  string
+	closed   context.Context
+	close    context.CancelFunc
+	reached  atomic.Pointer[netip.AddrPort]
+	throttle throttle
 
 	turn    chan struct{} // holding its one token guards the fields below
 	session *session
@@ -92,10 +93,17 @@ func DoAll[R kmsg.Response, Q kmsg.Request](ctx context.Context, c *Conn, reqs [
 }
 
 func (c *Conn) send(ctx context.Context, reqs ...kmsg.Request) (replies []kmsg.Response, err error) {
+	began := time.Now()
 	err = c.use(ctx, func(ctx context.Context, s *session) (err error) {
-		replies, err = s.do(ctx, reqs...)
+		if err = c.throttle.wait(ctx); err == nil {
+			s.throttle = &c.throttle
+			replies, err = s.do(ctx, reqs...)
+		}
 		return err
 	})
+	if errors.Is(err, ErrNoAnswer) && c.throttle.lastsBeyond(began) { // it took the time that the reply needed
+		err = ErrThrottled
+	}
 	return replies, err
 }
 
@@ -131,7 +139,7 @@ func (c *Conn) use(ctx context.Context, work func(context.Context, *session) err
 		}
 		c.reached.Store(&c.session.remote)
 		err := work(ctx, c.session)
-		if err == nil || errors.Is(err, ErrUnsupported) || errors.Is(err, ErrThrottled) { // a new connection would dodge the quota
+		if err == nil || errors.Is(err, ErrUnsupported) || errors.Is(err, ErrThrottled) { // nothing was sent
 			return err
 		}
 		c.session.close()

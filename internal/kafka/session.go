@@ -29,17 +29,10 @@ type session struct {
 	// loginAgainAt is zero while the broker sets no limit on a login.
 	loginAgainAt time.Time
 	answered     bool
-	// mutedUntil is when the broker will read from the socket again, after a reply over a quota.
-	mutedUntil time.Time
+	throttle     *throttle
 }
 
-// longestThrottle keeps a wrong reply from silencing a broker for good. Kafka's own limit for requests is a second.
-const longestThrottle = time.Minute
-
 func (s *session) do(ctx context.Context, reqs ...kmsg.Request) ([]kmsg.Response, error) {
-	if err := s.waitOutThrottle(ctx); err != nil {
-		return nil, err
-	}
 	if !s.loginAgainAt.IsZero() && time.Now().After(s.loginAgainAt) {
 		if err := s.login(ctx); err != nil {
 			// A broker refuses a change of user in place, but not on a new connection.
@@ -52,22 +45,6 @@ func (s *session) do(ctx context.Context, reqs ...kmsg.Request) ([]kmsg.Response
 	}
 	s.answered = s.answered || err == nil
 	return replies, err
-}
-
-func (s *session) waitOutThrottle(ctx context.Context) error {
-	wait := time.Until(s.mutedUntil)
-	if wait <= 0 {
-		return nil
-	}
-	if deadline, _ := ctx.Deadline(); deadline.Before(s.mutedUntil.Add(wait / 10)) { // the reply needs time too
-		return ErrThrottled
-	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ErrThrottled
-	}
 }
 
 // send sets the requests' versions and exchanges them.
@@ -116,27 +93,12 @@ func (s *session) exchange(ctx context.Context, reqs ...kmsg.Request) (replies [
 	for i, req := range reqs {
 		reply := req.ResponseKind()
 		if err := readReply(s.conn, first+int32(i), cmp.Or(s.dialer.MaxReplyBytes, defaultMaxReplyBytes), reply); err != nil {
-			if errors.Is(err, ErrNoAnswer) && time.Now().Before(s.mutedUntil) {
-				err = errMuted
-			}
 			return replies, err
 		}
-		s.noteThrottle(reply)
+		s.throttle.note(reply)
 		replies = append(replies, reply)
 	}
 	return replies, nil
-}
-
-// errMuted is a throttle that came while further requests were under way. Unlike ErrThrottled, it leaves the socket useless.
-var errMuted = fmt.Errorf("%w: %v", ErrNoAnswer, ErrThrottled) //nolint:errorlint // see above
-
-// noteThrottle passes over old brokers, which have done the waiting for us.
-func (s *session) noteThrottle(reply kmsg.Response) {
-	if throttled, can := reply.(kmsg.ThrottleResponse); can {
-		if millis, afterReply := throttled.Throttle(); afterReply && millis > 0 {
-			s.mutedUntil = time.Now().Add(min(time.Duration(millis)*time.Millisecond, longestThrottle))
-		}
-	}
 }
 
 func readReply(r io.Reader, correlation int32, limit int, reply kmsg.Response) error {

@@ -55,10 +55,11 @@ func (k *kafka) pace(id int32, request kmsg.Request, reply kmsg.Response, mutedU
 	if time.Now().Before(*mutedUntil) {
 		k.unheeded++
 	}
-	switch r := request.(type) {
-	case *kmsg.MetadataRequest:
+	if k.throttle > 0 && request.Key() == k.throttled.Int16() {
 		reply.(kmsg.SetThrottleResponse).SetThrottle(int32(k.throttle.Milliseconds()))
 		*mutedUntil = time.Now().Add(k.throttle)
+	}
+	switch r := request.(type) {
 	case *kmsg.OffsetFetchRequest:
 		return k.roundTrip
 	case *kmsg.ListOffsetsRequest:

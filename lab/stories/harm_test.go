@@ -71,6 +71,10 @@ func TestDatingABacklogDoesNoHarm(t *testing.T) {
 	})
 }
 
+func quota(on kmsg.Key, throttle time.Duration) func(*kafka) {
+	return func(k *kafka) { k.throttled, k.throttle = on, throttle }
+}
+
 func TestAQuotaIsHonoured(t *testing.T) {
 	heeded := func(s *story) {
 		s.happen(func(k *kafka) {
@@ -80,14 +84,34 @@ func TestAQuotaIsHonoured(t *testing.T) {
 		})
 	}
 	tell(t, "a short throttle is waited out", func(s *story) {
-		s.happen(func(k *kafka) { k.throttle = time.Second })
+		s.happen(quota(kmsg.Metadata, time.Second))
 		s.watchHealthy()
 		heeded(s)
 		s.hasStatus("ok")
 	})
+	tell(t, "a backlog is dated once the quota is lifted", func(s *story) {
+		s.happen(abandonOldBacklog(3), quota(kmsg.ListOffsets, time.Second))
+		s.daemon.start()
+		s.pass(15 * minute)
+		s.says("/api/v1/findings", "so look-ups by timestamp wait")
+		s.happen(quota(kmsg.ListOffsets, 0))
+		s.pass(minute)
+		if seconds, _ := s.value("kafka_consumergroup_max_lag_seconds"); seconds < 36_000 {
+			s.Errorf("the backlog is %v s old", seconds)
+		}
+	})
+	tell(t, "a throttled canary pages nobody", func(s *story) {
+		s.haveCanary()
+		s.watchHealthy()
+		s.happen(quota(kmsg.Produce, 12*time.Second))
+		s.pass(8 * minute)
+		heeded(s)
+		s.says("/api/v1/findings", "throttles epochwatch")
+		s.expect()
+	})
 	tell(t, "a long one is told as that, and no broker is called down", func(s *story) {
 		s.watchHealthy()
-		s.happen(func(k *kafka) { k.throttle = 20 * time.Second })
+		s.happen(quota(kmsg.Metadata, 20*time.Second))
 		s.pass(20 * minute)
 		heeded(s)
 		s.finding("KafkaMonitoringIncomplete", "throttles epochwatch")

@@ -50,9 +50,10 @@ type kafka struct {
 	searched    []search
 	// roundTrip is how long an OffsetFetch takes on a broker that knows no batch of groups, if there is such a one.
 	roundTrip time.Duration
-	// throttle is how long a broker asks a client to wait after each Metadata. unheeded counts the requests that came sooner.
-	throttle time.Duration
-	unheeded int
+	// throttle is how long a broker asks a client to wait after each request of the kind throttled. unheeded counts the requests that came sooner.
+	throttle  time.Duration
+	throttled kmsg.Key
+	unheeded  int
 	// listsNothing is a user without Describe on topics and groups. hidesPartitionMBeans is a filter of the metrics page.
 	listsNothing, hidesPartitionMBeans bool
 }

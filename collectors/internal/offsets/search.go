@@ -3,18 +3,16 @@ package offsets
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/epochwatch/epochwatch/collectors/internal/poll"
 	"github.com/epochwatch/epochwatch/internal/config"
-	"github.com/epochwatch/epochwatch/internal/kafka"
 )
 
-// SearchAllowance is how many partitions a leader may be asked about in the next Search.
+// SearchAllowance is how many partitions a leader may be asked about in the next Search. Over a quota, that is none.
 func SearchAllowance(round *poll.Round, leader int32) int {
-	if broker := round.Broker(leader); broker != nil && round.Config.Collectors[config.TimestampLookups] {
+	if broker := round.Broker(leader); broker != nil && !broker.Conn.Throttled() && round.Config.Collectors[config.TimestampLookups] {
 		return broker.Searches.Allowance(round)
 	}
 	return 0
@@ -35,8 +33,6 @@ func (b Batches) Search(ctx context.Context, round *poll.Round, visit Visit) {
 		defer cancel()
 		began := time.Now()
 		err := sendFunc(HighWatermark.list).to(ctx, broker, questions, visit)
-		if !errors.Is(err, kafka.ErrThrottled) { // or it was not sent
-			broker.Searches.Record(round, len(questions), time.Since(began), err != nil && !routine(err))
-		}
+		broker.Searches.Record(round, len(questions), time.Since(began), err != nil && !routine(err))
 	})
 }
