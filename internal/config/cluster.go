@@ -217,7 +217,7 @@ func (l Limits) finish(at place) {
 			at.key(key).failf("%d bytes is too small: use 1KiB or more", size)
 		}
 	}
-	for key, count := range map[string]Count{"groups": Count(l.Groups), "series": Count(l.Series)} {
+	for key, count := range map[string]Count{"groups": l.Groups, "series": l.Series} {
 		if count < 1 {
 			at.key(key).failf("%d allows nothing: use 1 or more", count)
 		}
