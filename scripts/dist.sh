@@ -39,7 +39,7 @@ deb_version() {
 # copy_docs keeps the checkout's layout, so that the links between pages hold. -L fills in the chart's links.
 copy_docs() {
 	mkdir -p "$1"
-	(cd "$root" && cp -RL LICENSE README.md CHANGELOG.md docs deploy "$1")
+	(cd "$root" && cp -RL LICENSE README.md CHANGELOG.md CONTRIBUTING.md docs deploy "$1")
 	rm -r "$1/deploy/debian"
 	(cd "$root" && tar -cf - alerts/*/*.md lab/bench/agent.yml) | tar -xf - -C "$1"
 }
