@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -129,7 +128,7 @@ func (r *Rule) override(extra map[string]string, o config.RuleOverride) error {
 	}
 	r.own = slices.Concat(r.own, own)
 	r.Disabled, r.Severity = *cmp.Or(o.Disabled, &r.Disabled), cmp.Or(api.Severity(o.Severity), r.Severity)
-	r.Window, r.For, r.KeepFiringFor = *cmp.Or((*time.Duration)(o.Window), &r.Window), *cmp.Or((*time.Duration)(o.For), &r.For), *cmp.Or((*time.Duration)(o.KeepFiringFor), &r.KeepFiringFor)
+	r.Window, r.For, r.KeepFiringFor = o.Window.Or(r.Window), o.For.Or(r.For), o.KeepFiringFor.Or(r.KeepFiringFor)
 	former := r.Labels
 	r.Labels = map[string]string{}
 	for _, layer := range []map[string]string{former, extra, o.Labels, {"severity": string(r.Severity)}} {

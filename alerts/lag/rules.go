@@ -142,5 +142,5 @@ func unproven(e *rule.Evidence) []snapshot.Gap {
 
 // provingTime is a --duration that leaves a few polls to spare after a stall is proven.
 func provingTime(e *rule.Evidence) string {
-	return words.Span(time.Duration(e.Config.StallAfter * 5 / 4))
+	return words.Span(time.Duration(e.Config.StallAfter) * 5 / 4)
 }

@@ -61,10 +61,7 @@ func (h *groupHistory) findTeam(id string, cfg *config.Cluster) {
 
 // expectation is what has been learnt of the group, unless its team knows better.
 func (h *groupHistory) expectation(stallAfter time.Duration) snapshot.Rhythm {
-	r := snapshot.Rhythm{Kind: h.rhythm.kind(), Gap: time.Duration(h.rhythm.gap) * time.Millisecond, Window: stallAfter, Declared: h.team.Expect != ""}
-	if h.team.StallAfter != nil {
-		r.Window = time.Duration(*h.team.StallAfter)
-	}
+	r := snapshot.Rhythm{Kind: h.rhythm.kind(), Gap: time.Duration(h.rhythm.gap) * time.Millisecond, Window: h.team.StallAfter.Or(stallAfter), Declared: h.team.Expect != ""}
 	if h.team.Expect == config.Running {
 		r.Kind, r.Gap = snapshot.Steady, 0
 	} else if r.Kind == snapshot.Slow {

@@ -15,6 +15,8 @@ const (
 	mostValues     = 50_000
 	mostKeys       = 1000
 	deepest        = 20
+	// longestPath bounds the keys that lead to a setting, which are kept for each value below them.
+	longestPath = 1000
 )
 
 // A source is a setting as it is written. The key of a list's item is nil.
@@ -100,6 +102,8 @@ func (x *lineIndex) eachKey(at place, node *yaml.Node, depth int, taken map[stri
 		switch lines[key.Value] = key.Line; {
 		case key.Kind != yaml.ScalarNode:
 			err = fmt.Errorf("%s:%d: %w", at.file, key.Line, errNotScalar)
+		case len(at.path)+len(key.Value) > longestPath:
+			err = fmt.Errorf("%s:%d: the key is far too long: check the colons and quotes before it", at.file, key.Line)
 		case repeated:
 			err = fmt.Errorf("%s:%d: %s: already set on line %d: remove one, or start a new list item with a dash", at.file, key.Line, at.key(key.Value).path, first)
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:

@@ -343,6 +343,7 @@ func TestFilesPastTheLimitsAreRefused(t *testing.T) {
 		"size":     {"clusters: [{servers: [" + strings.Repeat("a,", 1<<20) + "]}]", "larger than the limit of 1 MiB"},
 		"one list": {"clusters: [{servers: [" + strings.Repeat("a,", 60_000) + "]}]", "over 50000 values"},
 		"keys":     {"alerting: {labels: {" + keys("k%d: a,", 1001) + "}}", "over 1000 keys"},
+		"long key": {"? " + strings.Repeat("k", 900_000) + "\n: [" + strings.Repeat("a,", 40_000) + "]", "far too long"},
 		"repeats":  {"alerting: {labels: {" + strings.Repeat("k: a,", 999) + "}}", "already set"},
 		"aliases":  {bomb, "over 50000 values"},
 		"mistakes": {"clusters:\n" + strings.Repeat("- {x: 1}\n", 20_000), "and at least"},

@@ -34,6 +34,14 @@ func (d *Duration) UnmarshalYAML(node *yaml.Node) error { return scalar(node, d,
 
 func (d Duration) String() string { return time.Duration(d).String() }
 
+// Or returns the duration, or fallback if none was given.
+func (d *Duration) Or(fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return time.Duration(*d)
+}
+
 // UnmarshalYAML reads 1048576 or 128MiB.
 func (s *Size) UnmarshalYAML(node *yaml.Node) error { return scalar(node, s, parseSize) }
 
