@@ -31,12 +31,15 @@ type Config struct {
 }
 
 const (
-	small  = "1x"
-	moving = "moving"
-	large  = "10x"
-	stored = "store"
-	kafka  = "kafka"
-	jmx    = "jmx"
+	small       = "1x"
+	moving      = "moving"
+	large       = "10x"
+	wide        = "100-brokers"
+	badDay      = "bad-day"
+	largeBadDay = "bad-day-10x"
+	stored      = "store"
+	kafka       = "kafka"
+	jmx         = "jmx"
 
 	// These two continue the 1x run, so that they compare with the very same process.
 	fiveScrapers = "1x, five scrapers"
@@ -44,7 +47,9 @@ const (
 )
 
 // Scenarios names what can be run, in order.
-func Scenarios() []string { return []string{small, moving, large, stored, kafka, jmx} }
+func Scenarios() []string {
+	return []string{small, moving, wide, large, badDay, largeBadDay, stored, kafka, jmx}
+}
 
 type run struct {
 	Config
@@ -102,14 +107,19 @@ func (r *run) scenario(ctx context.Context, name string) error {
 		return err
 	}
 	defer c.close()
-	interval := time.Second
-	if name == large {
-		interval = 3 * time.Second
+	interval := cmp.Or(r.Interval, time.Second)
+	if name == large || name == largeBadDay {
+		interval = cmp.Or(r.Interval, 4*time.Second)
 	}
-	if name == stored {
-		return r.compareStore(ctx, c, cmp.Or(r.Interval, interval))
+	switch name {
+	case stored:
+		return r.compareStore(ctx, c, interval)
+	case badDay, largeBadDay:
+		return r.measureBadDay(ctx, name, c, interval)
+	case wide:
+		return r.measureEpochwatch(ctx, name, c, interval)
 	}
-	failures := []error{r.measureEpochwatch(ctx, name, c, cmp.Or(r.Interval, interval))}
+	failures := []error{r.measureEpochwatch(ctx, name, c, interval)}
 	if r.KMinion != "" {
 		// KMinion keeps each scrape's replies for 120 s: at one scrape every 15 s, those of eight.
 		failures = append(failures, r.measurePeer(ctx, name, c, kminion(r.KMinion), 7))
@@ -124,18 +134,20 @@ func (r *run) scenario(ctx context.Context, name string) error {
 func (r *run) startCluster(ctx context.Context, name string) (*cluster, error) {
 	switch name {
 	case small:
-		return startFake(shape{topics: 1000, groups: 1000})
-	case moving, stored:
-		return startFake(shape{topics: 1000, groups: 1000, live: true})
-	case large:
-		return startFake(shape{topics: 10_000, groups: 10_000})
+		return startFake(shape{brokers: 3, topics: 1000, groups: 1000})
+	case moving, stored, badDay:
+		return startFake(shape{brokers: 3, topics: 1000, groups: 1000, live: true})
+	case wide:
+		return startFake(shape{brokers: 100, topics: 1000, groups: 1000, live: true})
+	case large, largeBadDay:
+		return startFake(shape{brokers: 3, topics: 10_000, groups: 10_000, live: name == largeBadDay})
 	}
 	return startKafka(ctx, shape{topics: 200, groups: 500}, r.Progress)
 }
 
 // epochwatch gives each scenario a store of its own.
-func (r *run) epochwatch(scenario string, interval time.Duration) exporter {
-	return epochwatch(r.Epochwatch, interval, filepath.Join(r.dir, scenario), r.Args)
+func (r *run) epochwatch(scenario string, interval time.Duration, args ...string) exporter {
+	return epochwatch(r.Epochwatch, interval, filepath.Join(r.dir, scenario), slices.Concat(args, r.Args))
 }
 
 // measureEpochwatch scrapes once per poll. At 1x it goes on to five scrapers and to a distant cluster.

@@ -28,7 +28,7 @@ func TestFramerFindsRequestsHoweverTheyAreCut(t *testing.T) {
 
 // An independent client must see the cluster that the shape promises, and the tap must see that client.
 func TestFakeCluster(t *testing.T) {
-	c, err := startFake(shape{topics: 12, groups: 7, live: true})
+	c, err := startFake(shape{brokers: 3, topics: 12, groups: 7, live: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,12 +79,12 @@ func TestIncompleteScrapeIsAnError(t *testing.T) {
 
 func TestReportTellsMetFromMissedFromNotRun(t *testing.T) {
 	report := results{
-		{small, epochwatchName, cost{cpu: 100 * time.Millisecond, peakRSS: 100 << 20}},
-		{small, kminionName, cost{cpu: time.Second, peakRSS: 150 << 20}},
+		{moving, epochwatchName, cost{cpu: 100 * time.Millisecond, peakRSS: 100 << 20}},
+		{moving, kminionName, cost{cpu: time.Second, peakRSS: 150 << 20}},
 	}.String()
 	for _, want := range []string{
-		"| CPU against KMinion, 1x | 1/5 | 1/10.0 | met |",
-		"| Peak RSS against KMinion, 1x | 1/2 | 1/1.5 | **missed** |",
+		"| CPU against KMinion, moving | 1/10 | 1/10.0 | met |",
+		"| Peak RSS against KMinion, moving | 1/3.5 | 1/1.5 | **missed** |",
 		"| CPU against kafka_exporter, 1x | 1/50 | - | not run |",
 	} {
 		if !strings.Contains(report, want) {

@@ -10,12 +10,12 @@ import (
 const (
 	partitionsPerTopic = 10
 	topicsPerGroup     = 5
-	fakeBrokers        = 3
+	replicationFactor  = 3
 )
 
 // shape is the size of a cluster. Every group has a commit on each partition of its topics.
 type shape struct {
-	topics, groups int
+	brokers, topics, groups int
 	// live gives the groups members, and makes ends and commits advance.
 	live bool
 }
@@ -49,6 +49,8 @@ type cluster struct {
 	close func()
 	// broker is nil for a fake cluster, whose CPU time says nothing.
 	broker *brokerClock
+	// script is nil for a real one.
+	script *script
 }
 
 // polls counts the exporters' polls: each asks every broker for its groups once.

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -10,25 +11,29 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 )
 
-// script answers a kfake cluster's requests about offsets and groups from a formula.
+// script answers a kfake cluster's requests about topics, offsets and groups from a formula.
 // Real members and producers for a thousand groups would take the CPU that is being measured.
 type script struct {
 	shape
 	started      time.Time
 	groupNumbers map[string]int
 	coordinated  map[int32][]string
+	layout
+	// outage is nil while the cluster is healthy.
+	outage atomic.Pointer[outage]
 }
 
 func startFake(s shape) (*cluster, error) {
 	t := &tap{}
 	fake, err := kfake.NewCluster(
-		kfake.NumBrokers(fakeBrokers), kfake.ListenFn(t.listen), kfake.SeedTopics(partitionsPerTopic, s.topicNames()...),
+		kfake.NumBrokers(s.brokers), kfake.ListenFn(t.listen), kfake.SeedTopics(partitionsPerTopic, s.topicNames()...),
 		kfake.MaxVersions(kversion.V4_0_0()), // later versions of OffsetFetch name topics by id, which the script does not
 	)
 	if err != nil {
 		return nil, err
 	}
 	sc := &script{shape: s, started: time.Now(), groupNumbers: map[string]int{}, coordinated: map[int32][]string{}}
+	sc.layout = layoutOf(s, fake)
 	for i := range s.groups {
 		name := groupName(i)
 		node := fake.CoordinatorFor(name)
@@ -38,8 +43,10 @@ func startFake(s shape) (*cluster, error) {
 	answer(fake, sc.describeGroups)
 	answer(fake, sc.listOffsets)
 	answer(fake, sc.offsetFetch)
-	answer(fake, sc.describeLogDirs)
-	return &cluster{shape: s, addrs: fake.ListenAddrs(), tap: t, close: fake.Close}, nil
+	answer(fake, sc.metadata)
+	answer(fake, sc.epochEnds)
+	answer(fake, func(r *kmsg.DescribeLogDirsRequest) kmsg.Response { return sc.describeLogDirs(r, fake.CurrentNode()) })
+	return &cluster{shape: s, addrs: fake.ListenAddrs(), tap: t, close: fake.Close, script: sc}, nil
 }
 
 func answer[R kmsg.Request](fake *kfake.Cluster, reply func(R) kmsg.Response) {
@@ -83,7 +90,11 @@ func (s *script) offsetAt(timestamp int64, partition int32) (offset, stamped int
 
 // commit trails the end by a different amount for each group.
 func (s *script) commit(group int, partition int32) int64 {
-	return s.endAt(s.written(), partition) - 500 - int64(group%1000)
+	read := s.written()
+	if o := s.outage.Load(); o != nil {
+		read = o.since
+	}
+	return s.endAt(read, partition) - 500 - int64(group%1000)
 }
 
 func (s *script) state() string {
@@ -148,7 +159,7 @@ func (s *script) listOffsets(request *kmsg.ListOffsetsRequest) kmsg.Response {
 		for _, p := range asked.Partitions {
 			offset, stamped := s.offsetAt(p.Timestamp, p.Partition)
 			topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsResponseTopicPartition{
-				Partition: p.Partition, Timestamp: stamped, Offset: offset, OldStyleOffsets: []int64{offset},
+				Partition: p.Partition, Timestamp: stamped, Offset: offset, LeaderEpoch: s.epoch(), OldStyleOffsets: []int64{offset},
 			})
 		}
 		reply.Topics = append(reply.Topics, topic)
@@ -206,19 +217,4 @@ func (s *script) offsets(name string, asked []kmsg.OffsetFetchRequestGroupTopic)
 		}
 	}
 	return topics
-}
-
-// describeLogDirs has a replica of every partition on each broker, on a volume that is half full.
-func (s *script) describeLogDirs(request *kmsg.DescribeLogDirsRequest) kmsg.Response {
-	dir := kmsg.DescribeLogDirsResponseDir{Dir: "/data", TotalBytes: 2 << 40, UsableBytes: 1 << 40}
-	if request.Topics == nil {
-		for _, name := range s.topicNames() {
-			topic := kmsg.DescribeLogDirsResponseDirTopic{Topic: name}
-			for p := range int32(partitionsPerTopic) {
-				topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: p, Size: s.endAt(s.written(), p)})
-			}
-			dir.Topics = append(dir.Topics, topic)
-		}
-	}
-	return &kmsg.DescribeLogDirsResponse{Version: request.Version, Dirs: []kmsg.DescribeLogDirsResponseDir{dir}}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -21,8 +22,8 @@ func main() {
 	app.Flag("arg", "One more flag for epochwatch, as in --arg=--no-collector.epochs. Repeatable.").StringsVar(&config.Args)
 	app.Flag("warm-up", "Polls that fill epochwatch's histories before it is measured.").Default("60").IntVar(&config.WarmUp)
 	app.Flag("polls", "Polls that are measured.").Default("20").IntVar(&config.Polls)
-	app.Flag("interval", "epochwatch's poll interval. By default 1s, and 3s at 10x.").DurationVar(&config.Interval)
-	app.Arg("scenario", "Any of 1x, moving, 10x, store, kafka and jmx. By default all.").EnumsVar(&config.Scenarios, bench.Scenarios()...)
+	app.Flag("interval", "epochwatch's poll interval. By default 1s, and 4s at 10x.").DurationVar(&config.Interval)
+	app.Arg("scenario", "Any of "+strings.Join(bench.Scenarios(), ", ")+". By default all.").EnumsVar(&config.Scenarios, bench.Scenarios()...)
 	kingpin.MustParse(app.Parse(os.Args[1:]))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
