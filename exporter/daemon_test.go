@@ -58,7 +58,8 @@ func (r *running) configure(clusters ...string) error {
 		r.t.Fatal(err)
 	}
 	err := r.reload(r.t.Context())
-	for deadline := time.Now().Add(time.Minute); len(r.sources()) < len(*r.watches.Load()); time.Sleep(5 * time.Millisecond) {
+	unpolled := func(w *watch) bool { return w.latest.Load() == nil }
+	for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(*r.watches.Load(), unpolled); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatal("no first poll")
 		}
@@ -99,6 +100,25 @@ func TestRoutesBehindAPrefix(t *testing.T) {
 		if got, _ := r.request(http.MethodGet, path); got != want {
 			t.Errorf("%s: got %d, want %d", path, got, want)
 		}
+	}
+}
+
+func TestAScrapeOfOneCluster(t *testing.T) {
+	r := prepareDaemon(t)
+	r.mustConfigure("name: prod/eu", "name: staging")
+	_, page := r.request(http.MethodGet, "/metrics?cluster=prod%2Feu")
+	for part, want := range map[string]bool{
+		`kafka_up{kafka_cluster="prod/eu"} 1`: true, `epochwatch_alerts{alertname="EpochwatchWatchdog",kafka_cluster="prod/eu"`: true, "epochwatch_build_info{": true, "staging": false,
+	} {
+		if strings.Contains(page, part) != want {
+			t.Errorf("%q is in the scrape: %t", part, !want)
+		}
+	}
+	if status, text := r.request(http.MethodGet, "/metrics?cluster=prod"); status != http.StatusNotFound || !strings.Contains(text, `["prod/eu" "staging"]`) {
+		t.Errorf("an unknown name: %d %s", status, text)
+	}
+	if status, _ := r.request(http.MethodGet, "/metrics?cluster=staging&cluster=prod%2Feu"); status != http.StatusBadRequest {
+		t.Errorf("two names: %d", status)
 	}
 }
 

@@ -86,14 +86,25 @@ func say(w http.ResponseWriter, status int, text string) {
 	_, _ = fmt.Fprintln(w, text)
 }
 
-func (d *daemon) sources() []exposition.Source {
-	var sources []exposition.Source
-	for _, c := range *d.watches.Load() {
-		if source := c.current(time.Now()); source != nil {
-			sources = append(sources, source.Source)
+func (d *daemon) sources(cluster string) (sources []exposition.Source, err error) {
+	watches := *d.watches.Load()
+	if cluster != "" {
+		w := named(watches, cluster)
+		if w == nil {
+			var names []string
+			for _, w := range watches {
+				names = append(names, w.cfg.Name)
+			}
+			return nil, fmt.Errorf("no cluster is named %.200q: name one of %q, or leave the parameter out", cluster, names)
+		}
+		watches = []*watch{w}
+	}
+	for _, w := range watches {
+		if latest := w.current(time.Now()); latest != nil {
+			sources = append(sources, latest.Source)
 		}
 	}
-	return sources
+	return sources, nil
 }
 
 func (d *daemon) statuses() (clusters []status.Cluster) {

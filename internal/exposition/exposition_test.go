@@ -134,7 +134,8 @@ func TestStreamedTextEqualsClientGolang(t *testing.T) {
 const protobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited"
 
 func handlerOf(sources func() []Source, process prometheus.Gatherer) http.Handler {
-	return Handler(Options{Families: collectors.Catalogue(), Sources: sources, Process: process, Logger: slog.New(slog.DiscardHandler), MaxRequests: 2})
+	all := func(string) ([]Source, error) { return sources(), nil }
+	return Handler(Options{Families: collectors.Catalogue(), Sources: all, Process: process, Logger: slog.New(slog.DiscardHandler), MaxRequests: 2})
 }
 
 func scrape(h http.Handler, target string, headers ...string) *httptest.ResponseRecorder {

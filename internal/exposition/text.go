@@ -1,6 +1,7 @@
 package exposition
 
 import (
+	"bytes"
 	"io"
 	"maps"
 	"math"
@@ -13,12 +14,13 @@ import (
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
-// flushAt is the size of the pieces in which a scrape is written, and so all the memory that it needs.
-const flushAt = 64 << 10
+// flushAt is how many bytes of names and labels make a piece of a scrape. Values do not count, and a large family
+// ends a piece, so that the cuts stay in place from poll to poll.
+const flushAt = 48 << 10
 
 // writeText streams the families in the text format, with the very lines that client_golang writes.
 func writeText(w io.Writer, families []metric.Family, sources []Source) error {
-	sink := &textSink{out: w, buffer: make([]byte, 0, flushAt+flushAt/16)}
+	sink := &textSink{out: w, buffer: make([]byte, 0, 2*flushAt)}
 	escapeHelp := strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 	for i := range families {
 		family := &families[i]
@@ -37,7 +39,9 @@ func writeText(w io.Writer, families []metric.Family, sources []Source) error {
 type textSink struct {
 	out    io.Writer
 	buffer []byte
-	err    error
+	// buffered and written count the bytes of names and labels: in the buffer, and of the family so far.
+	buffered, written int
+	err               error
 	// header is written before a family's first sample, so a family without any leaves no trace.
 	header string
 	// A line is each slot's fixed text and label value in turn, then tail and the sample's value.
@@ -54,6 +58,10 @@ type slot struct {
 
 // begin lays out the line of one family in one cluster, with the labels sorted by name.
 func (s *textSink) begin(desc *metric.Desc, constant map[string]string) {
+	if s.written >= flushAt {
+		s.flush()
+	}
+	s.written = 0
 	names := slices.AppendSeq(slices.Clone(desc.Labels), maps.Keys(constant))
 	slices.Sort(names)
 	s.name, s.slots = desc.Name, s.slots[:0]
@@ -129,17 +137,19 @@ func (s *textSink) startLine() []byte {
 }
 
 func (s *textSink) endLine(line []byte, value float64) {
+	added := len(line) - len(s.buffer)
+	s.buffered, s.written = s.buffered+added, s.written+added
 	s.buffer = append(appendValue(line, value), '\n')
-	if len(s.buffer) >= flushAt {
+	if s.buffered >= flushAt {
 		s.flush()
 	}
 }
 
 func (s *textSink) flush() {
-	if s.err == nil {
+	if s.err == nil && len(s.buffer) > 0 {
 		_, s.err = s.out.Write(s.buffer)
 	}
-	s.buffer = s.buffer[:0]
+	s.buffer, s.buffered = s.buffer[:0], 0
 }
 
 func appendEscaped(line []byte, value string) []byte {
@@ -156,9 +166,17 @@ func appendEscaped(line []byte, value string) []byte {
 }
 
 // appendValue spells a number as strconv's shortest 'g' format does, which takes an exponent from a million.
+// Nearly all are whole, and then their digits are the shortest.
 func appendValue(line []byte, value float64) []byte {
-	if math.Abs(value) < 1e6 && value == math.Trunc(value) {
+	switch {
+	case value != math.Trunc(value) || value <= -1e6 || value >= 1e15:
+		return strconv.AppendFloat(line, value, 'g', -1, 64)
+	case value < 1e6:
 		return strconv.AppendInt(line, int64(value), 10)
 	}
-	return strconv.AppendFloat(line, value, 'g', -1, 64)
+	first := len(line)
+	line = strconv.AppendInt(append(line, 0), int64(value), 10)
+	exponent := byte(len(line) - first - 2)
+	line[first], line[first+1] = line[first+1], '.'
+	return append(bytes.TrimSuffix(bytes.TrimRight(line, "0"), []byte(".")), 'e', '+', '0'+exponent/10, '0'+exponent%10)
 }
