@@ -20,6 +20,13 @@ const longestNote = 2000
 
 var unprintable = regexp.MustCompile(`[^\pL\pM\pN\pP\pS ]`)
 
+func replaceUnprintable(text, with string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) { // the expression is slow
+		return text
+	}
+	return unprintable.ReplaceAllString(text, with)
+}
+
 var chosenByClients = regexp.MustCompile(`\{\{ (\$labels\.(?:consumergroup|topic|target|dir)) \}\}`)
 
 // templates returns the annotations that both evaluators fill in from an alert's labels and value.

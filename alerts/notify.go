@@ -79,11 +79,14 @@ func (a ruleAlert) message(endsAt time.Time, worthTrying time.Duration) *deliver
 		startsAt = endsAt // the clock was set back, and Alertmanager refuses an alert that ends before it starts
 	}
 	annotations := map[string]string{"verdict": a.Notes.Verdict, "action": a.Notes.Action, "culprit": a.Notes.Culprit}
-	for name := range a.rule.annotations {
-		annotations[name] = a.annotation(name)
-	}
 	if a.Incident != "" && a.rule.siteURL != "" {
 		annotations["incident_url"] = a.rule.siteURL + "/incidents?id=" + a.Incident
+	}
+	fill := a.annotator()
+	for name := range a.rule.annotations {
+		if annotations[name] == "" {
+			annotations[name] = fill(name)
+		}
 	}
 	maps.DeleteFunc(annotations, func(_, text string) bool { return text == "" })
 	return &delivery.Alert{

@@ -56,7 +56,11 @@ type Alert struct {
 
 func (e *Evaluator) publish(report api.Report, later *unfolding) *Outcome {
 	o := &Outcome{Report: report, totals: e.totals, target: e.target, series: e.history.Len(), Mark: int64(len(e.resolving))}
-	held := len(e.resolving) > 0
+	held, size := len(e.resolving) > 0, 0
+	for _, r := range e.rules {
+		size += r.alerts.Len()
+	}
+	o.active = make([]ruleAlert, 0, size)
 	for _, r := range e.rules {
 		for a := range later.alertsOf(r) {
 			if !r.IsNote() {
@@ -102,10 +106,11 @@ func (o *Outcome) list() Alerts {
 // List returns them in order.
 func (all Alerts) List() api.List[Alert] {
 	return api.ListOf(all, func(a *ruleAlert) Alert {
+		fill := a.annotator()
 		return Alert{
 			Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: a.sentLabels().Map(),
-			Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL,
-			FindingURL: a.annotation("finding_url"), IncidentURL: a.annotation("incident_url"),
+			Summary: a.rule.Summary, Description: fill("description"), RunbookURL: a.rule.RunbookURL,
+			FindingURL: fill("finding_url"), IncidentURL: fill("incident_url"),
 		}
 	})
 }

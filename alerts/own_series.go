@@ -26,7 +26,7 @@ func (e *Evaluator) ownSeries() []metric.Family {
 		return metric.Family{Desc: desc, Emit: func(_ *snapshot.Cluster, out *metric.Emitter) {
 			var values []string
 			for _, r := range e.rules {
-				if r.IsNote() {
+				if r.IsNote() || !out.Wants(r.Name) {
 					continue
 				}
 				for a := range r.alerts.All() {

@@ -39,7 +39,7 @@ func newRunningRule(r Rule) *runningRule {
 	functions := template.FuncMap{
 		"humanizeDuration":   templates.HumanizeDuration,
 		"humanizePercentage": func(share float64) string { return fmt.Sprintf("%.4g%%", share*100) },
-		"reReplaceAll":       func(_, with, text string) string { return unprintable.ReplaceAllString(text, with) }, // its only use
+		"reReplaceAll":       func(_, with, text string) string { return replaceUnprintable(text, with) }, // its only use
 	}
 	running := &runningRule{Rule: r, annotations: map[string]*template.Template{}}
 	for name, text := range r.templates() {
@@ -154,18 +154,21 @@ func (a *ruleAlert) sentLabels() labels.Labels {
 	return builder.Labels()
 }
 
-func (a *ruleAlert) describe() string { return a.annotation("description") }
+func (a *ruleAlert) describe() string { return a.annotator()("description") }
 
-func (a *ruleAlert) annotation(name string) string {
-	data := struct {
+// annotator returns a function that fills in one of the rule's templates.
+func (a *ruleAlert) annotator() func(name string) string {
+	data := &struct {
 		Labels map[string]string
 		Value  float64
 	}{a.Labels.Map(), a.Value}
-	var text strings.Builder
-	if t := a.rule.annotations[name]; t != nil && t.Execute(&text, data) != nil {
-		return a.rule.Summary
+	return func(name string) string {
+		var text strings.Builder
+		if t := a.rule.annotations[name]; t != nil && t.Execute(&text, data) != nil {
+			return a.rule.Summary
+		}
+		return text.String()
 	}
-	return text.String()
 }
 
 func stateOf(a *lifecycle.Alert) api.State {

@@ -87,7 +87,9 @@ func (j *Journal) Observe(c *snapshot.Cluster, interval time.Duration, firing it
 		}
 		delete(gone, a.ID)
 		next := *j.book[at]
-		j.put(at, &next, next.update(a, c.Time, interval, newEvents))
+		if urgency := next.update(a, c.Time, interval, newEvents); urgency > 0 {
+			j.put(at, new(next), urgency)
+		}
 	}
 	for _, at := range slices.Sorted(maps.Values(gone)) {
 		next := *j.book[at]
@@ -104,9 +106,7 @@ func (j *Journal) Observe(c *snapshot.Cluster, interval time.Duration, firing it
 }
 
 func (j *Journal) put(at int, i *Incident, urgency Urgency) {
-	if urgency > 0 {
-		j.book[at], j.changed[i.Page] = i, max(j.changed[i.Page], urgency)
-	}
+	j.book[at], j.changed[i.Page] = i, max(j.changed[i.Page], urgency)
 }
 
 func (j *Journal) begin(a Alert, c *snapshot.Cluster, interval time.Duration) *Incident {

@@ -23,6 +23,12 @@ func (e *Emitter) Add(value float64, labelValues ...string) {
 	e.sink.Sample(value, e.valid)
 }
 
+// Wants is false if samples with this first label value need not be worked out.
+func (e *Emitter) Wants(first string) bool {
+	picky, ok := e.sink.(PickySink)
+	return !ok || picky.Wants(LabelValue(first))
+}
+
 // AddPartitions emits each known value with its index as the last label, after the given ones.
 func (e *Emitter) AddPartitions(values []opt.Value[int64], labelValues ...string) {
 	e.setLabels(labelValues)

@@ -57,6 +57,12 @@ type HistogramSink interface {
 	Histogram(h *snapshot.Histogram, labelValues []string)
 }
 
+// PickySink is a Sink that can say ahead which values of the first label it would drop.
+type PickySink interface {
+	Sink
+	Wants(first string) bool
+}
+
 // Collect sends the family's samples in a snapshot to a sink.
 func (f *Family) Collect(c *snapshot.Cluster, sink Sink) {
 	n := len(f.Labels)

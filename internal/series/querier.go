@@ -8,10 +8,12 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/epochwatch/epochwatch/internal/metric"
+	"github.com/epochwatch/epochwatch/internal/opt"
 )
 
 // querier gives the engine the series of one query.
@@ -20,6 +22,8 @@ type querier struct {
 	storage.LabelQuerier
 	store     *Store
 	selectors []selector
+	// vacant caches, by place in selectors, whether one has no series at present.
+	vacant map[int]bool
 }
 
 func (q *querier) Querier(_, _ int64) (storage.Querier, error) { return q, nil }
@@ -27,33 +31,75 @@ func (q *querier) Querier(_, _ int64) (storage.Querier, error) { return q, nil }
 func (q *querier) Close() error { return nil }
 
 func (q *querier) Select(_ context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
-	// The engine passes the very matchers of its syntax tree, so their addresses tell which selector is asking.
-	i := slices.IndexFunc(q.selectors, func(s selector) bool { return slices.Equal(s.matchers, matchers) })
+	i := q.find(matchers)
 	if i < 0 {
 		return storage.ErrSeriesSet(errors.New("the engine asked for a selector that is not in the expression"))
 	}
 	sel := q.selectors[i]
 	family := q.store.families[sel.name]
-	if family == nil {
+	if family == nil || slices.ContainsFunc(sel.partners, q.empty) {
 		return storage.EmptySeriesSet()
 	}
 	set := &seriesSet{family: family, builder: labels.NewBuilder(q.store.target), target: q.store.target}
-	wanted := newFilter(family, q.store.target, matchers)
 	if sel.reach == 0 && family.Emit != nil {
-		q.selectLatest(set, sel, wanted)
+		now := q.store.latest.Time.UnixMilli()
+		q.eachLatest(sel, func(value float64, values []string) { set.add(values, []promql.FPoint{{T: now, F: value}}) })
 	} else {
-		q.selectRange(set, sel, wanted, hints.Start, hints.End)
+		q.selectRange(set, sel, newFilter(family, q.store.target, matchers), hints.Start, hints.End)
 	}
 	return set
 }
 
-func (q *querier) selectLatest(set *seriesSet, sel selector, wanted filter) {
-	now := q.store.latest.Time.UnixMilli()
-	set.family.Collect(q.store.latest, sinkFunc(func(value float64, values []string) {
-		if (!sel.above.Known || value > sel.above.V) && wanted.accepts(values) {
-			set.add(values, []promql.FPoint{{T: now, F: value}})
+// find goes by address, as the engine passes the very matchers of its syntax tree.
+func (q *querier) find(matchers []*labels.Matcher) int {
+	return slices.IndexFunc(q.selectors, func(s selector) bool { return slices.Equal(s.matchers, matchers) })
+}
+
+// empty reports whether an expression is sure to have no result. Looking is cheap, where handing series to the engine is not.
+func (q *querier) empty(expr parser.Expr) bool {
+	switch expr := expr.(type) {
+	case *parser.ParenExpr:
+		return q.empty(expr.Expr)
+	case *parser.AggregateExpr:
+		return q.empty(expr.Expr)
+	case *parser.BinaryExpr:
+		if expr.Op == parser.LOR {
+			return q.empty(expr.LHS) && q.empty(expr.RHS)
 		}
-	}))
+		return q.empty(expr.LHS) || expr.Op != parser.LUNLESS && q.empty(expr.RHS)
+	case *parser.VectorSelector:
+		i := q.find(expr.LabelMatchers)
+		if family := q.store.families[expr.Name]; q.selectors[i].reach != 0 || family == nil || family.Emit == nil {
+			return false
+		}
+		if _, known := q.vacant[i]; !known {
+			vacant := true
+			q.eachLatest(q.selectors[i], func(float64, []string) { vacant = false })
+			q.vacant[i] = vacant
+		}
+		return q.vacant[i]
+	}
+	return false
+}
+
+func (q *querier) eachLatest(sel selector, take sinkFunc) {
+	family := q.store.families[sel.name]
+	family.Collect(q.store.latest, &latestSink{newFilter(family, q.store.target, sel.matchers), sel.above, take})
+}
+
+// latestSink passes on the samples that a selector wants.
+type latestSink struct {
+	filter
+	above opt.Value[float64]
+	take  sinkFunc
+}
+
+func (s *latestSink) Wants(first string) bool { return s.acceptsFirst(first) }
+
+func (s *latestSink) Sample(value float64, values []string) {
+	if (!s.above.Known || value > s.above.V) && s.accepts(values) {
+		s.take(value, values)
+	}
 }
 
 func (q *querier) selectRange(set *seriesSet, sel selector, wanted filter, start, end int64) {

@@ -23,6 +23,8 @@ type selector struct {
 	above opt.Value[float64]
 	// mustChange is set in `rate(m[w]) > c` and the like, with c >= 0: a flat series yields 0, which does not survive.
 	mustChange bool
+	// partners are the other sides of the operations above it that give nothing if that side is empty.
+	partners []parser.Expr
 }
 
 func selectors(expr parser.Expr) []selector {
@@ -34,7 +36,12 @@ func selectors(expr parser.Expr) []selector {
 		}
 		sel := selector{name: vector.Name, matchers: vector.LabelMatchers, reach: vector.OriginalOffset}
 		var parents []parser.Node // nearest first
+		child := node
 		for _, parent := range slices.Backward(path) {
+			if partner := partnerOf(child, parent); partner != nil {
+				sel.partners = append(sel.partners, partner)
+			}
+			child = parent
 			switch parent := parent.(type) {
 			case *parser.ParenExpr:
 				continue
@@ -53,6 +60,19 @@ func selectors(expr parser.Expr) []selector {
 		return nil
 	})
 	return found
+}
+
+func partnerOf(child, parent parser.Node) parser.Expr {
+	binary, ok := parent.(*parser.BinaryExpr)
+	switch {
+	case !ok || binary.Op == parser.LOR:
+		return nil
+	case child == binary.RHS:
+		return binary.LHS
+	case binary.Op == parser.LUNLESS:
+		return nil
+	}
+	return binary.RHS
 }
 
 // dropsFlatSeries looks at the nodes above a range selector, nearest first.
@@ -110,6 +130,16 @@ func newFilter(family *metric.Family, target labels.Labels, matchers []*labels.M
 		}
 	}
 	return f
+}
+
+// acceptsFirst reports whether some series with this value of the family's first label could pass.
+func (f *filter) acceptsFirst(value string) bool {
+	for i, m := range f.matchers {
+		if f.positions[i] == 0 && !m.Matches(value) {
+			return false
+		}
+	}
+	return !f.never
 }
 
 func (f *filter) accepts(values []string) bool {

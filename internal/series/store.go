@@ -172,7 +172,7 @@ func (s *Store) Curves(ctx context.Context, expression string, span, step time.D
 func (s *Store) run(ctx context.Context, expression string, take func(*promql.Result) error) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	source := &querier{store: s}
+	source := &querier{store: s, vacant: map[int]bool{}}
 	query, err := s.engine.NewInstantQuery(ctx, source, nil, expression, s.latest.Time)
 	if err != nil {
 		return err

@@ -134,3 +134,6 @@ func (s *Set) Adopt(a Alert) {
 
 // All yields the alerts in no order.
 func (s *Set) All() iter.Seq[*Alert] { return maps.Values(s.alerts) }
+
+// Len counts the alerts.
+func (s *Set) Len() int { return len(s.alerts) }
