@@ -107,10 +107,7 @@ func (r *run) scenario(ctx context.Context, name string) error {
 		return err
 	}
 	defer c.close()
-	interval := cmp.Or(r.Interval, time.Second)
-	if name == large || name == largeBadDay {
-		interval = cmp.Or(r.Interval, 4*time.Second)
-	}
+	interval := cmp.Or(r.Interval, map[string]time.Duration{large: 3 * time.Second, largeBadDay: 4 * time.Second}[name], time.Second)
 	switch name {
 	case stored:
 		return r.compareStore(ctx, c, interval)

@@ -20,9 +20,9 @@ func main() {
 	app.Flag("kminion", "A KMinion binary.").Envar("KMINION").ExistingFileVar(&config.KMinion)
 	app.Flag("kafka-exporter", "A kafka_exporter binary.").Envar("KAFKA_EXPORTER").ExistingFileVar(&config.KafkaExporter)
 	app.Flag("arg", "One more flag for epochwatch, as in --arg=--no-collector.epochs. Repeatable.").StringsVar(&config.Args)
-	app.Flag("warm-up", "Polls that fill epochwatch's histories before it is measured.").Default("60").IntVar(&config.WarmUp)
+	app.Flag("warm-up", "Polls that fill epochwatch's histories before it is measured.").Default("40").IntVar(&config.WarmUp)
 	app.Flag("polls", "Polls that are measured.").Default("20").IntVar(&config.Polls)
-	app.Flag("interval", "epochwatch's poll interval. By default 1s, and 4s at 10x.").DurationVar(&config.Interval)
+	app.Flag("interval", "epochwatch's poll interval. By default 1s, 3s at 10x and 4s on its bad day.").DurationVar(&config.Interval)
 	app.Arg("scenario", "Any of "+strings.Join(bench.Scenarios(), ", ")+". By default all.").EnumsVar(&config.Scenarios, bench.Scenarios()...)
 	kingpin.MustParse(app.Parse(os.Args[1:]))
 
