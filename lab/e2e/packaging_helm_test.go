@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,7 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/epochwatch/epochwatch/lab"
 )
 
 const helmChart = "../../deploy/helm/epochwatch"
@@ -24,10 +28,19 @@ type helmObject struct {
 	Metadata helmMetadata
 	Data     map[string]string
 	Spec     struct {
-		Replicas int
-		JobLabel string `yaml:"jobLabel"`
-		Groups   []ruleGroup
-		Claims   []struct {
+		Replicas  int
+		JobLabel  string `yaml:"jobLabel"`
+		Groups    []ruleGroup
+		Endpoints []struct {
+			Port, Interval string
+			Params         map[string][]string
+			Relabelings    []struct {
+				Action, Separator string
+				SourceLabels      []string `yaml:"sourceLabels"`
+				TargetLabel       string   `yaml:"targetLabel"`
+			}
+		}
+		Claims []struct {
 			Metadata struct{ Name string }
 			Spec     struct {
 				Class     string `yaml:"storageClassName"`
@@ -200,6 +213,35 @@ dashboards: {enabled: true}
 	}
 }
 
+// The chart's endpoints become jobs of a real Prometheus, as the Operator would make them.
+func TestPackagingHelmScrapesByCluster(t *testing.T) {
+	c := singleNode(t)
+	objects := helmTemplate(t, "--values", tempFile(t, "values.yaml", fmt.Sprintf(`
+config: {clusters: [{name: prod/eu, servers: [%[1]q]}, {name: staging, servers: [%[1]q]}]}
+serviceMonitor: {enabled: true, byCluster: true, endpoint: {relabelings: [{action: keep, sourceLabels: [job]}]}}
+`, c.Node(1).Addr)))
+	d := startDaemon(t, "--config.file="+tempFile(t, "epochwatch.yml", objects["ConfigMap"][0].Data["epochwatch.yml"]))
+	jobs := "global: {scrape_interval: 1s}\nscrape_configs:\n"
+	for i, e := range objects["ServiceMonitor"][0].Spec.Endpoints {
+		if e.Port != "http" || e.Interval != "15s" || len(e.Relabelings) != 2 {
+			t.Fatalf("the endpoint has lost a setting: %+v", e)
+		}
+		r := e.Relabelings[0]
+		jobs += fmt.Sprintf("- {job_name: j%d, params: {cluster: %q}, static_configs: [{targets: [%q], labels: {job: epochwatch}}], relabel_configs: [{source_labels: [%s], separator: %q, target_label: %s}]}\n",
+			i, e.Params["cluster"], d.addr, strings.Join(r.SourceLabels, ", "), r.Separator, r.TargetLabel)
+	}
+	prometheus := startPrometheus(t, lab.PrometheusOptions{Config: jobs})
+	eventually(t, "each cluster under its own instance", func() error {
+		series, err := prometheus.Query(t.Context(), "kafka_up == 1 and on (instance) up == 1")
+		if err != nil || len(series) != 2 || slices.ContainsFunc(series, func(s *model.Sample) bool {
+			return string(s.Metric["instance"]) != d.addr+"/"+string(s.Metric["kafka_cluster"])
+		}) {
+			return errors.Join(err, fmt.Errorf("got %v", series))
+		}
+		return nil
+	})
+}
+
 func TestPackagingHelmNamesClustersAndAlerts(t *testing.T) {
 	const am = `alertmanagers: ["http://alertmanager:9093"]`
 	for values, want := range map[string]string{
@@ -234,6 +276,7 @@ func TestPackagingHelmNamesClustersAndAlerts(t *testing.T) {
 
 func TestPackagingHelmRefusesMistakes(t *testing.T) {
 	for values, want := range map[string]string{
+		`{serviceMonitor: {enabled: true, byCluster: true}, extraArgs: [--config.file=a]}`: "move the clusters there",
 		`replicaCount: 2`:      "replicaCount",
 		`kafka: {servers: []}`: "set kafka.servers or config.clusters",
 		`{kafka: {cluster: a}, config: {clusters: [{name: b}]}}`: "would be ignored",

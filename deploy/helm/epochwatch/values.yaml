@@ -48,6 +48,8 @@ serviceAccount:
 serviceMonitor:
   enabled: false
   labels: {}
+  # One scrape for each of config.clusters, in place of one large one.
+  byCluster: false
   # Fields of the ServiceMonitor's endpoint, such as scheme, tlsConfig, basicAuth or metricRelabelings.
   endpoint:
     interval: 15s
