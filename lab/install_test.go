@@ -29,6 +29,23 @@ func TestMissingProgramsSayHowToInstallThem(t *testing.T) {
 	wantError(t, Install(t.Context(), nil, Kafka44), "mvn is not on the PATH", "apt install maven")
 }
 
+func TestAnInstalledProgramIsUsedIfItIsRecentEnough(t *testing.T) {
+	useEmptyCache(t)
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	path := filepath.Join(bin, "prometheus-alertmanager")
+	claim := func(version string) {
+		check(t, os.WriteFile(path, []byte("#!/bin/sh\necho 'alertmanager, version "+version+" (branch: HEAD)'\n"), 0o700))
+	}
+	claim("0.28.1+ds")
+	if got, err := Program(t.Context(), nil, "alertmanager"); got != path || err != nil {
+		t.Errorf("got %q and %v, want %s", got, err, path)
+	}
+	claim("0.9.0")
+	_, err := Program(t.Context(), nil, "alertmanager")
+	wantError(t, err, "building alertmanager")
+}
+
 func TestFailedDownloadLeavesNothingInTheCache(t *testing.T) {
 	useEmptyCache(t)
 	fills := 0

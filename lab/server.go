@@ -12,37 +12,6 @@ import (
 	"strings"
 )
 
-const (
-	prometheusVersion   = "v0.316.0" // Prometheus 3.16.0
-	alertmanagerVersion = "v0.31.1"  // the last whose module holds its web assets
-)
-
-// Program returns the path of prometheus, promtool, alertmanager or amtool, which it builds
-// from the makers' Go module the first time. progress may be nil.
-func Program(ctx context.Context, progress io.Writer, name string) (string, error) {
-	var project, version string
-	args := []string{"install"}
-	switch name {
-	case "prometheus", "promtool":
-		project, version = "prometheus", prometheusVersion
-		args = append(args, "-tags", "remove_all_sd") // Leaves out the cloud SDKs of service discovery.
-	case "alertmanager", "amtool":
-		project, version = "alertmanager", alertmanagerVersion
-	default:
-		return "", fmt.Errorf("unknown program %q: want prometheus, promtool, alertmanager or amtool", name)
-	}
-	dir, err := cached(progress, project+"-"+version, "building "+project+" "+version, func(dir string) error {
-		if err := require("go", installGo); err != nil {
-			return err
-		}
-		build := exec.Command("go", append(args, "github.com/prometheus/"+project+"/cmd/...@"+version)...)
-		build.Env = append(os.Environ(), "GOBIN="+dir)
-		_, err := runToEnd(ctx, build)
-		return err
-	})
-	return filepath.Join(dir, name), err
-}
-
 // server is a running program of the Prometheus family.
 type server struct {
 	// Addr is host:port, and URL the same behind http://.

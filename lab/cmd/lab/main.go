@@ -77,13 +77,15 @@ func install(ctx context.Context, out io.Writer, versions []string) error {
 		}
 	}
 	for _, program := range []string{"prometheus", "alertmanager"} {
-		if _, err := lab.Program(ctx, out, program); err != nil {
+		path, err := lab.Program(ctx, out, program)
+		if err != nil {
 			return err
 		}
+		say(out, "%s is %s", program, path)
 	}
 	dir, err := lab.CacheDir()
 	if err == nil {
-		say(out, "Everything is in %s.", dir)
+		say(out, "Downloads are in %s.", dir)
 	}
 	return err
 }
