@@ -1,4 +1,6 @@
-.PHONY: build demo lab test test-full lint generate bench dist tools
+.PHONY: build demo lab test test-critical test-full test-race test-e2e lint generate bench dist tools
+# One Kafka cluster at a time.
+.NOTPARALLEL:
 
 # The binary is static wherever it is built.
 build: tools
@@ -12,17 +14,25 @@ lab: tools
 	go -C lab build -o ../bin/lab ./cmd/lab
 
 # The unit tests and stories finish first, so that they do not compete with a Kafka cluster for the CPU.
-test: lab
-	bin/lab install
+test: tools
 	go test ./...
 	cd lab && go test -timeout 30m $$(go list ./... | grep -v /e2e)
 	go -C lab test -count=1 -timeout 30m ./e2e
 
-test-full: lab
-	bin/lab install
-	go test -race ./...
-	cd lab && go test -race -timeout 60m -tags full $$(go list ./... | grep -v /e2e)
-	go -C lab test -count=1 -timeout 90m -tags full ./e2e
+# Between them, these fire every critical alert by its real fault. -critical checks that.
+CRITICAL = TestAlertsOf|TestAlertThroughPrometheus|TestRefusedWritesPage|TestTheCanaryFailsOn|TestADiskFills|TestCulpritsAreNamed/4.4/a_transaction
+
+test-critical: tools
+	go -C lab test -count=1 -timeout 30m -tags full ./e2e -run '$(CRITICAL)' -critical
+
+test-full: test-race test-e2e
+
+test-race: tools
+	go test -race -timeout 60m ./...
+	cd lab && go test -race -timeout 120m -tags full $$(go list ./... | grep -v /e2e)
+
+test-e2e: tools
+	go -C lab test -count=1 -timeout 120m -tags full ./e2e -critical
 
 lint: tools
 	golangci-lint run ./...

@@ -85,6 +85,9 @@ func (p *pager) await(t *testing.T, alertname, status string, labels ...string) 
 	if want := map[string]string{"critical": "/page", "warning": "/ticket", "none": "/watchdog"}[n.Labels["severity"]]; !strings.HasSuffix(n.Path, want) {
 		t.Errorf("%s went to %s, want %s", alertname, n.Path, want)
 	}
+	if status == "firing" {
+		suite.paged.Store(alertname, true)
+	}
 	t.Logf("%s %s: %s", alertname, status, n.Annotations["description"])
 	return n
 }
