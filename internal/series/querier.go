@@ -22,7 +22,7 @@ type querier struct {
 	storage.LabelQuerier
 	store     *Store
 	selectors []selector
-	// vacant caches, by place in selectors, whether one has no series at present.
+	// vacant caches, by place in selectors, whether one has no series.
 	vacant map[int]bool
 }
 
@@ -67,19 +67,30 @@ func (q *querier) empty(expr parser.Expr) bool {
 			return q.empty(expr.LHS) && q.empty(expr.RHS)
 		}
 		return q.empty(expr.LHS) || expr.Op != parser.LUNLESS && q.empty(expr.RHS)
+	case *parser.Call:
+		return slices.Contains([]string{"increase", "rate", "last_over_time", "round", "label_replace"}, expr.Func.Name) && q.empty(expr.Args[0])
+	case *parser.MatrixSelector:
+		return q.empty(expr.VectorSelector)
 	case *parser.VectorSelector:
 		i := q.find(expr.LabelMatchers)
-		if family := q.store.families[expr.Name]; q.selectors[i].reach != 0 || family == nil || family.Emit == nil {
-			return false
-		}
 		if _, known := q.vacant[i]; !known {
-			vacant := true
-			q.eachLatest(q.selectors[i], func(float64, []string) { vacant = false })
-			q.vacant[i] = vacant
+			q.vacant[i] = !q.hasSeries(q.selectors[i])
 		}
 		return q.vacant[i]
 	}
 	return false
+}
+
+// hasSeries looks at the whole history for a selector that reads any of it.
+func (q *querier) hasSeries(sel selector) (found bool) {
+	family, t := q.store.families[sel.name], q.store.tables[sel.name]
+	if family != nil && sel.reach == 0 && family.Emit != nil {
+		q.eachLatest(sel, func(float64, []string) { found = true })
+	} else if t != nil {
+		wanted := newFilter(t.family, q.store.target, sel.matchers)
+		found = slices.ContainsFunc(t.series, func(s *series) bool { return (!sel.mustChange || !flat(s.runs)) && wanted.accepts(s.values) })
+	}
+	return found
 }
 
 func (q *querier) eachLatest(sel selector, take sinkFunc) {

@@ -16,11 +16,12 @@ import (
 
 func randomExpression(r *rand.Rand, depth int) string {
 	if depth == 0 {
-		return []string{"kafka_topic_partitions", "kafka_topic_offline_partitions"}[r.IntN(2)] + []string{"{}", `{topic="a"}`, `{topic!="a"}`}[r.IntN(3)]
+		selector := []string{"kafka_topic_partitions", "kafka_topic_offline_partitions"}[r.IntN(2)] + []string{"{}", `{topic="a"}`, `{topic!="a"}`}[r.IntN(3)]
+		return fmt.Sprintf([]string{"%s", "%s", "increase(%s[3s])", "last_over_time(%s[2s])"}[r.IntN(4)], selector)
 	}
 	inner := "(" + randomExpression(r, depth-1) + ")"
 	if r.IntN(2) == 0 {
-		return fmt.Sprintf([]string{"%s > 1", "%s > bool 1", "max by (topic) %s", "absent(abs%s)", "1 + %s"}[r.IntN(5)], inner)
+		return fmt.Sprintf([]string{"%s > 1", "round%s > 0", "%s > bool 1", "max by (topic) %s", "absent(abs%s)", "1 + %s"}[r.IntN(6)], inner)
 	}
 	return inner + []string{" and ", " or ", " unless ", " + on (topic) ", " unless on () "}[r.IntN(5)] + "(" + randomExpression(r, r.IntN(depth)) + ")"
 }
@@ -28,7 +29,7 @@ func randomExpression(r *rand.Rand, depth int) string {
 // A call around each selector changes no value here, and leaves nothing that the querier could prove.
 func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 	var samples []seriestest.Sample
-	history, selector := seriestest.History(&samples), regexp.MustCompile(`kafka_\w+\{.*?\}`)
+	history, selector := seriestest.History(&samples), regexp.MustCompile(`\w+\(kafka_\w+\{[^}]*\}\[.s\]\)|kafka_\w+\{[^}]*\}`)
 	results := func(expression string) (lines []string) {
 		vector, err := history.Query(t.Context(), "sum by (topic) ("+expression+")")
 		if err != nil {
@@ -40,8 +41,8 @@ func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 		slices.Sort(lines)
 		return lines
 	}
-	history.Track(labels.EmptyLabels(), nil)
-	for seed := range uint64(2000) {
+	history.Track(labels.EmptyLabels(), []string{"kafka_topic_partitions[3s]", "kafka_topic_offline_partitions[3s]"})
+	for seed := range uint64(5000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		samples = nil
 		for _, name := range []string{"kafka_topic_partitions", "kafka_topic_offline_partitions"} {
