@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 	"github.com/prometheus/common/version"
@@ -103,6 +104,10 @@ func serve(ctx context.Context, flags *config.Flags) error {
 	}
 	for _, warning := range flags.Warnings() {
 		logger.Warn(warning)
+	}
+	// An outage can double the heap. Collecting garbage sooner is better than being killed just then.
+	if _, err := memlimit.Set(); err != nil {
+		logger.Debug("The memory limit is not known", "err", err)
 	}
 	if host, err := os.Hostname(); err == nil {
 		flags.Web.LinkToHost(host)
