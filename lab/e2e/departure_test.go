@@ -143,12 +143,13 @@ func TestDeparturesFromFileAndPipeInBothLayouts(t *testing.T) {
 		testDepartureSources(t, ownCluster(t, lab.Options{Configure: func(n *lab.NodeConfig) error {
 			n.JVMArgs = append(n.JVMArgs, "-Duser.timezone=Asia/Kathmandu")
 			return nil
-		}}))
+		}}), "--broker.log-timezone=Asia/Kathmandu")
 	})
 	t.Run("json", func(t *testing.T) { testDepartureSources(t, ownCluster(t, lab.Options{LogLayout: lab.JSONLog})) })
 }
 
-func testDepartureSources(t *testing.T, c *lab.Cluster) {
+// Only a replay needs the zone: a live line counts whatever its stamp.
+func testDepartureSources(t *testing.T, c *lab.Cluster, zone ...string) {
 	const group = `billing [eu] "v2"`
 	topic := newTopic(t, c)
 	visit := func() { must(t, try(c.JoinGroup(t.Context(), group, topic, time.Minute))(t).Leave(t.Context())) }
@@ -156,8 +157,8 @@ func testDepartureSources(t *testing.T, c *lab.Cluster) {
 
 	daemons := []*daemon{
 		watch(t, c, logFlags(c)...),
-		watchReplayedLog(t, c),
-		watchReplayedLog(t, c, logFlags(c)...), // every line twice
+		watchReplayedLog(t, c, zone...),
+		watchReplayedLog(t, c, append(logFlags(c), zone...)...), // every line twice
 	}
 	visit() // too brief for a poll
 	try(c.JoinGroup(t.Context(), group, topic, 3*time.Second))(t)
