@@ -20,7 +20,7 @@ test: tools
 	go -C lab test -count=1 -timeout 30m ./e2e
 
 # Between them, these fire every critical alert by its real fault. -critical checks that.
-CRITICAL = TestAlertsOf|TestAlertThroughPrometheus|TestRefusedWritesPage|TestTheCanaryFailsOn|TestADiskFills|TestCulpritsAreNamed/4.4/a_transaction
+CRITICAL = TestAlert|TestRefusedWritesPage|TestTheCanaryFailsOn|TestADiskFills|TestCulpritsAreNamed/4.4/a_transaction
 
 test-critical: tools
 	go -C lab test -count=1 -timeout 30m -tags full ./e2e -run '$(CRITICAL)' -critical
