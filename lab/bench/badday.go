@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -52,7 +51,8 @@ func (r *run) measureBadDay(ctx context.Context, scenario string, c *cluster, in
 	healthy := func() error { return c.awaitPoll(ctx, interval) }
 	bad := func() error {
 		defer c.script.elect()
-		return errors.Join(view(ctx, p.addr), healthy())
+		_, err := get(ctx, p.addr, "/", http.Header{})
+		return errors.Join(err, healthy())
 	}
 	if _, err := p.measure(ctx, r.WarmUp, 1, healthy); err != nil {
 		return p.explain(err)
@@ -71,23 +71,6 @@ func (r *run) measureBadDay(ctx context.Context, scenario string, c *cluster, in
 		return fmt.Errorf("the day was not bad enough: alerts came for %d of %d groups, and %d of %d topics", stalls, c.groups, offline, c.topics)
 	}
 	return nil
-}
-
-func view(ctx context.Context, addr string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/", nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the status page answered %s", response.Status)
-	}
-	_, err = io.Copy(io.Discard, response.Body)
-	return err
 }
 
 type alertKey struct{ AlertName, ConsumerGroup, Topic string }

@@ -23,14 +23,17 @@ type scraped struct {
 }
 
 func scrape(ctx context.Context, addr string) (scraped, error) {
+	return get(ctx, addr, "/metrics", http.Header{"Accept": {prometheusAccept}, "Accept-Encoding": {"gzip"}})
+}
+
+func get(ctx context.Context, addr, path string, header http.Header) (scraped, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/metrics", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+path, nil)
 	if err != nil {
 		return scraped{}, err
 	}
-	request.Header.Set("Accept", prometheusAccept)
-	request.Header.Set("Accept-Encoding", "gzip")
+	request.Header = header
 	began := time.Now()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -38,7 +41,7 @@ func scrape(ctx context.Context, addr string) (scraped, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return scraped{}, fmt.Errorf("/metrics answered %s", response.Status)
+		return scraped{}, fmt.Errorf("%s answered %s", path, response.Status)
 	}
 	body, err := io.ReadAll(response.Body)
 	return scraped{body, response.Header.Get("Content-Encoding") == "gzip", time.Since(began)}, err
