@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"os/exec"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/epochwatch/epochwatch/lab"
@@ -77,14 +75,4 @@ func TestFetchSessionCountersAreAbsentWithoutBrokerMetrics(t *testing.T) {
 	if hints := d.logLines("--broker.metrics"); len(hints) != 1 {
 		t.Errorf("want one log line that names --broker.metrics, got %q", hints)
 	}
-}
-
-func brokerThreads(t *testing.T, n *lab.Node) int {
-	t.Helper()
-	dump := try(exec.CommandContext(t.Context(), "jcmd", strconv.Itoa(n.PID()), "Thread.print").Output())(t)
-	count := strings.Count(string(dump), "java.lang.Thread.State")
-	if count == 0 {
-		t.Fatalf("no threads in:\n%s", dump)
-	}
-	return count
 }

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -28,4 +30,14 @@ func TestWatchingLeavesNoTrace(t *testing.T) {
 	if threads := brokerThreads(t, broker); threads > threadsBefore+3 {
 		t.Errorf("the broker's threads grew from %d to %d", threadsBefore, threads)
 	}
+}
+
+func brokerThreads(t *testing.T, n *lab.Node) int {
+	t.Helper()
+	dump := try(exec.CommandContext(t.Context(), "jcmd", strconv.Itoa(n.PID()), "Thread.print").Output())(t)
+	count := strings.Count(string(dump), "java.lang.Thread.State")
+	if count == 0 {
+		t.Fatalf("no threads in:\n%s", dump)
+	}
+	return count
 }
