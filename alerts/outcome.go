@@ -58,7 +58,9 @@ func (e *Evaluator) publish(report api.Report, later *unfolding) *Outcome {
 	o := &Outcome{Report: report, totals: e.totals, target: e.target, series: e.history.Len(), Mark: int64(len(e.resolving))}
 	held, size := len(e.resolving) > 0, 0
 	for _, r := range e.rules {
-		size += r.alerts.Len()
+		if !r.IsNote() {
+			size += r.alerts.Len()
+		}
 	}
 	o.active = make([]ruleAlert, 0, size)
 	for _, r := range e.rules {
