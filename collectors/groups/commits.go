@@ -46,51 +46,35 @@ func ReadCommits(ctx context.Context, report poll.Report, c *snapshot.Cluster) {
 type topicIndex map[string]*snapshot.Topic
 
 func (topics topicIndex) fetchCommits(ctx context.Context, conn *kafka.Conn, trip []*snapshot.Group, perRequest int) (answered int, err error) {
-	var reqs []*kmsg.OffsetFetchRequest
+	var reqs []*kafka.CommitsRequest
 	for batch := range slices.Chunk(trip, perRequest) {
-		req := kmsg.NewPtrOffsetFetchRequest()
-		req.Group = batch[0].ID
+		req := &kafka.CommitsRequest{OffsetFetchRequest: kmsg.OffsetFetchRequest{Group: batch[0].ID}}
 		for _, g := range batch {
 			req.Groups = append(req.Groups, kmsg.OffsetFetchRequestGroup{Group: g.ID, MemberEpoch: -1})
 		}
 		reqs = append(reqs, req)
 	}
-	replies, err := kafka.DoAll[*kmsg.OffsetFetchResponse](ctx, conn, reqs)
+	replies, err := kafka.DoAll[*kafka.Commits](ctx, conn, reqs)
 	into := commitReader{topics: topics, batch: trip}
 	for i, reply := range replies {
-		if answered += len(reqs[i].Groups); reply.Version < 8 {
-			reply.Groups = []kmsg.OffsetFetchResponseGroup{asBatched(reqs[i].Group, reply)}
-		}
+		answered += len(reqs[i].Groups)
 		into.offsets(reply)
 	}
 	return answered, cmp.Or(err, into.failure)
 }
 
-func (r *commitReader) offsets(reply *kmsg.OffsetFetchResponse) {
+func (r *commitReader) offsets(reply *kafka.Commits) {
 	for _, g := range reply.Groups {
 		r.group(g.Group, g.ErrorCode, func() {
 			for _, t := range g.Topics {
-				r.topic(t.Topic, func() {
-					for i := range t.Partitions {
-						p := &t.Partitions[i]
+				r.topic(r.topics[string(t.Topic)], func() {
+					for _, p := range t.Partitions {
 						r.partition(p.Partition, p.ErrorCode, snapshot.Commit{Offset: p.Offset, Epoch: p.LeaderEpoch})
 					}
 				})
 			}
 		})
 	}
-}
-
-func asBatched(group string, reply *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {
-	batched := kmsg.OffsetFetchResponseGroup{Group: group, ErrorCode: reply.ErrorCode}
-	for _, t := range reply.Topics {
-		topic := kmsg.OffsetFetchResponseGroupTopic{Topic: t.Topic}
-		for _, p := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition(p))
-		}
-		batched.Topics = append(batched.Topics, topic)
-	}
-	return batched
 }
 
 // fetchShareOffsets keeps the broker's own lag where it gives one: only the broker knows which records
@@ -108,7 +92,7 @@ func (topics topicIndex) fetchShareOffsets(ctx context.Context, conn *kafka.Conn
 	for _, g := range reply.Groups {
 		into.group(g.GroupID, g.ErrorCode, func() {
 			for _, t := range g.Topics {
-				into.topic(t.Topic, func() {
+				into.topic(topics[t.Topic], func() {
 					for _, p := range t.Partitions {
 						lag := opt.Value[int64]{V: p.Lag, Known: reply.Version >= 1 && p.Lag >= 0}
 						into.partition(p.Partition, p.ErrorCode, snapshot.Commit{Offset: p.StartOffset, Epoch: snapshot.None, Lag: lag})
@@ -145,8 +129,7 @@ func (r *commitReader) group(id string, code int16, readTopics func()) {
 	r.batch[at].Topics = append(make([]snapshot.GroupTopic, 0, len(r.read)), r.read...)
 }
 
-func (r *commitReader) topic(name string, readPartitions func()) {
-	topic := r.topics[name]
+func (r *commitReader) topic(topic *snapshot.Topic, readPartitions func()) {
 	if topic == nil {
 		return
 	}
