@@ -5,7 +5,6 @@ import (
 
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/metric"
-	"github.com/epochwatch/epochwatch/internal/opt"
 	"github.com/epochwatch/epochwatch/internal/snapshot"
 )
 
@@ -15,7 +14,7 @@ import (
 // silently smaller. Only those that grow with topics or groups go, so health is always served.
 func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (omitted map[string]bool, dropped int) {
 	omitted = map[string]bool{}
-	sizes := make([]sampleCount, len(families))
+	sizes := make([]int, len(families))
 	total := 0
 	// An operator's own cluster_id would pass for Kafka's.
 	_, ownID := cfg.Labels["cluster_id"]
@@ -24,31 +23,14 @@ func Select(families []metric.Family, c *snapshot.Cluster, cfg config.Cluster) (
 			omitted[families[i].Name] = true
 			continue
 		}
-		families[i].Collect(c, &sizes[i])
-		total += int(sizes[i])
+		sizes[i] = families[i].Size(c)
+		total += sizes[i]
 	}
 	for i := len(families) - 1; i >= 0 && total-dropped > int(cfg.Limits.Series); i-- {
 		if labels := families[i].Labels; slices.Contains(labels, "topic") || slices.Contains(labels, "consumergroup") {
 			omitted[families[i].Name] = true
-			dropped += int(sizes[i])
+			dropped += sizes[i]
 		}
 	}
 	return omitted, dropped
-}
-
-type sampleCount int
-
-func (c *sampleCount) Sample(float64, []string) { *c++ }
-
-// Histogram counts the buckets, the one without a bound, the sum and the count.
-func (c *sampleCount) Histogram(h *snapshot.Histogram, _ []string) {
-	*c += sampleCount(len(h.Counts) + 3)
-}
-
-func (c *sampleCount) Run(values []opt.Value[int64], _ []string) {
-	for _, v := range values {
-		if v.Known {
-			*c++
-		}
-	}
 }

@@ -39,11 +39,11 @@ type reference struct {
 	sources  []Source
 }
 
-func (r reference) size() (series sampleCount) {
+func (r reference) size() (series int) {
 	for i := range r.families {
 		for _, source := range r.sources {
 			if !source.Omitted[r.families[i].Name] {
-				r.families[i].Collect(source.Snapshot, &series)
+				series += r.families[i].Size(source.Snapshot)
 			}
 		}
 	}

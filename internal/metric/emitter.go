@@ -14,6 +14,7 @@ import (
 type Emitter struct {
 	sink Sink
 	// Consecutive samples mostly repeat a label value, so the last ones are kept to spare checking them again.
+	// Both are empty for a sink that only counts.
 	raw, valid []string
 }
 
@@ -57,7 +58,7 @@ func (e *Emitter) AddHistogram(h *snapshot.Histogram, labelValues ...string) {
 }
 
 func (e *Emitter) setLabels(values []string) {
-	for i, v := range values {
+	for i, v := range values[:min(len(values), len(e.raw))] {
 		if v != e.raw[i] {
 			e.raw[i], e.valid[i] = v, LabelValue(v)
 		}
@@ -82,7 +83,7 @@ func Bool(b bool) float64 {
 // LabelValue makes any string valid UTF-8 without ever mapping two strings to one. An invalid byte becomes
 // U+FFFD and two hex digits; a genuine U+FFFD that could be read as such an escape is escaped byte by byte.
 func LabelValue(s string) string {
-	if !strings.ContainsRune(s, utf8.RuneError) { // also true for invalid bytes
+	if utf8.ValidString(s) && !strings.Contains(s, string(utf8.RuneError)) {
 		return s
 	}
 	var out strings.Builder
