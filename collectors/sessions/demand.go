@@ -72,7 +72,7 @@ func countReaders(c *snapshot.Cluster) *demandCount {
 func (count *demandCount) add(c *snapshot.Cluster, g *snapshot.Group, m *snapshot.Member) {
 	count.total++
 	for _, assignment := range m.Assigned {
-		t := c.Topic(assignment.Topic)
+		t := assignedTopic(c, g, assignment.Topic)
 		for _, p := range assignment.Partitions {
 			if t == nil || p < 0 || int(p) >= len(t.Partitions) {
 				continue
@@ -91,6 +91,14 @@ func (count *demandCount) add(c *snapshot.Cluster, g *snapshot.Group, m *snapsho
 			}
 		}
 	}
+}
+
+// assignedTopic looks among the group's few topics before the cluster's many.
+func assignedTopic(c *snapshot.Cluster, g *snapshot.Group, name string) *snapshot.Topic {
+	if own := g.Topic(name); own != nil {
+		return own.Topic
+	}
+	return c.Topic(name)
 }
 
 // sessionless recognises the default client ids of libraries that keep no fetch session.
