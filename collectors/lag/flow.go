@@ -11,54 +11,13 @@ import (
 // flowSteps is how many steps, of a quarter of the stall window each, a pace is measured over.
 const flowSteps = 4
 
-// position is a commit and its log's end. Both are 0 without a commit.
-type position struct{ commit, end int64 }
-
-// step is where a group stood on a topic at one time. Steps are taken just after a commit, so that its interval adds little noise.
-type step struct {
-	at        int64
-	positions []position
-	total     position
-}
-
-type span struct{ from, to step }
-
-// loss is how much the lag grew, and written how much the log did.
-func (s span) loss() int64    { return s.written() - (s.to.total.commit - s.from.total.commit) }
-func (s span) written() int64 { return s.to.total.end - s.from.total.end }
-
-func (s span) trend() snapshot.Trend {
-	switch noise := s.written() / 50; {
-	case s.loss() > noise:
-		return snapshot.Growing
-	case s.loss() < -noise:
-		return snapshot.Shrinking
-	}
-	return snapshot.Level
-}
-
-// level allows the lag to differ by a tenth of what was written, or by what is written in the given time.
-func (s span) level(millis int64) bool {
-	return max(s.loss(), -s.loss()) <= max(s.written()/10, s.written()*millis/(s.to.at-s.from.at+1))+idleAllowance
-}
-
-func (s span) pace() snapshot.Pace {
-	if s.to.at <= s.from.at {
-		return snapshot.Pace{}
-	}
-	pace, seconds := snapshot.Pace{From: time.UnixMilli(s.from.at)}, float64(s.to.at-s.from.at)/1000
-	for p, to := range s.to.positions {
-		from := s.from.positions[p]
-		pace.Partitions = append(pace.Partitions, snapshot.Rate{In: float64(to.end-from.end) / seconds, Out: float64(to.commit-from.commit) / seconds})
-	}
-	return pace
-}
-
 // flow remembers enough of a group's steps on a topic to compare its pace now with its pace while it kept up.
 type flow struct {
 	steps          []step // oldest first
 	before, losing span
 	keptUpAt       int64
+	// paces is what the steps say of a backlog, until the next is taken. Snapshots share it.
+	paces *snapshot.Backlog
 }
 
 func (a *assessment) followFlow() {
@@ -68,7 +27,7 @@ func (a *assessment) followFlow() {
 	}
 	switch moved := a.history.movedAt == a.now; {
 	case a.waits && a.now-a.history.movedAt >= a.window && len(f.steps) > 0 && a.now-f.steps[len(f.steps)-1].at >= a.window:
-		f.steps, f.losing = nil, span{} // a standstill has no pace
+		f.steps, f.losing, f.paces = nil, span{}, nil // a standstill has no pace
 	case (moved || !a.waits && gt.Lag.V <= idleAllowance) && (len(f.steps) == 0 || a.now-f.steps[len(f.steps)-1].at >= a.window/flowSteps*9/10):
 		f.add(gt, a.now)
 		// A commit is seen up to a poll after it was made, and that alone moves the lag.
@@ -77,41 +36,42 @@ func (a *assessment) followFlow() {
 	}
 	if behind := gt.Lag.V > idleAllowance && (!gt.MaxLagSeconds.Known || gt.MaxLagSeconds.V*1000 >= float64(a.window/12)); behind && len(f.steps) > 1 {
 		gt.Backlog = f.backlog()
-		gt.Backlog.CatchUpSeconds = a.catchUp(gt.Backlog)
+		if seconds := a.catchUp(gt.Backlog); seconds.Known {
+			gt.Backlog = new(*gt.Backlog)
+			gt.Backlog.CatchUpSeconds = seconds
+		}
 	}
 }
 
 func (f *flow) add(gt *snapshot.GroupTopic, now int64) {
-	at := func(p int) position {
-		if commit := gt.Commits[p].Offset; commit != snapshot.None {
-			return position{commit, gt.Topic.Partitions[p].End}
-		}
-		return position{}
-	}
-	next := step{at: now}
+	var room, formerRoom [usualPartitions]position
+	positions := room[:0]
 	for p := range gt.Commits {
-		next.total = position{next.total.commit + at(p).commit, next.total.end + at(p).end}
-	}
-	var last step
-	if len(f.steps) > 0 {
-		last = f.steps[len(f.steps)-1]
-	}
-	if next.positions = last.positions; next.total != last.total || len(last.positions) != len(gt.Commits) {
-		next.positions = make([]position, len(gt.Commits))
-		for p := range gt.Commits {
-			next.positions[p] = at(p)
+		if positions = append(positions, position{}); gt.Commits[p].Offset != snapshot.None {
+			positions[p] = position{gt.Commits[p].Offset, gt.Topic.Partitions[p].End}
 		}
 	}
-	if f.before.to.positions != nil && len(f.before.to.positions) != len(next.positions) {
+	if f.before.to.packed != nil && len(f.before.to.positions(formerRoom[:0])) != len(positions) {
 		f.before, f.keptUpAt = span{}, 0
 	}
+	var next step
+	if len(f.steps) > 0 {
+		next = f.steps[len(f.steps)-1]
+	}
+	last := next.positions(formerRoom[:0])
+	if next.at = now; !slices.Equal(last, positions) {
+		next = newStep(now, positions)
+	}
 	// A rewind, a cut, a first commit or a new partition is no rate.
-	if !slices.EqualFunc(last.positions, next.positions, func(was, is position) bool {
+	if !slices.EqualFunc(last, positions, func(was, is position) bool {
 		return is.commit >= was.commit && is.end >= was.end && (was.end > 0 || is.end == 0)
 	}) {
 		f.steps, f.losing = f.steps[:0], span{}
 	}
-	f.steps = append(slices.Delete(f.steps, 0, max(0, len(f.steps)-flowSteps)), next)
+	if f.steps = slices.Delete(f.steps, 0, max(0, len(f.steps)-flowSteps)); len(f.steps) == cap(f.steps) {
+		f.steps = append(make([]step, 0, len(f.steps)+1), f.steps...) // append alone would double it
+	}
+	f.steps, f.paces = append(f.steps, next), nil
 }
 
 // latest returns the span to judge the present by. After a turn it leaves out the older steps, and the one in which the turn came.
@@ -150,12 +110,14 @@ func (f *flow) compare(caughtUp bool, jitter int64) {
 }
 
 func (f *flow) backlog() *snapshot.Backlog {
-	latest, trend := f.latest()
-	b := &snapshot.Backlog{Before: f.before.pace(), Losing: f.losing.pace(), Now: latest.pace(), Trend: trend}
-	if f.keptUpAt != 0 {
-		b.Since = time.UnixMilli(f.keptUpAt)
+	if f.paces == nil {
+		latest, trend := f.latest()
+		f.paces = &snapshot.Backlog{Before: f.before.pace(), Losing: f.losing.pace(), Now: latest.pace(), Trend: trend}
+		if f.keptUpAt != 0 {
+			f.paces.Since = time.UnixMilli(f.keptUpAt)
+		}
 	}
-	return b
+	return f.paces
 }
 
 // load is the partitions that share one reader, who gives what it can spare to whichever is behind.

@@ -78,12 +78,11 @@ func restoreFlow(s *saved.Flow) flow {
 }
 
 func restoreStep(s saved.Step) step {
-	taken := step{at: s.At}
+	positions := make([]position, len(s.Commits))
 	for p, commit := range s.Commits {
-		taken.positions = append(taken.positions, position{commit, s.Ends[p]})
-		taken.total = position{taken.total.commit + commit, taken.total.end + s.Ends[p]}
+		positions[p] = position{commit, s.Ends[p]}
 	}
-	return taken
+	return newStep(s.At, positions)
 }
 
 // restoreLog lets the search into the past date what was written while we were away, and nothing that was watched.

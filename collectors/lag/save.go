@@ -100,8 +100,9 @@ func (f *flow) save() *saved.Flow {
 }
 
 func (s step) save() saved.Step {
-	kept := saved.Step{At: s.at, Commits: make([]int64, len(s.positions)), Ends: make([]int64, len(s.positions))}
-	for p, at := range s.positions {
+	positions := s.positions(make([]position, 0, usualPartitions))
+	kept := saved.Step{At: s.at, Commits: make([]int64, len(positions)), Ends: make([]int64, len(positions))}
+	for p, at := range positions {
 		kept.Commits[p], kept.Ends[p] = at.commit, at.end
 	}
 	return kept
