@@ -37,7 +37,7 @@ func (q *querier) Select(_ context.Context, _ bool, hints *storage.SelectHints, 
 	}
 	sel := q.selectors[i]
 	family := q.store.families[sel.name]
-	if family == nil || slices.ContainsFunc(sel.partners, q.empty) {
+	if family == nil || q.vacant[i] || slices.ContainsFunc(sel.partners, q.empty) {
 		return storage.EmptySeriesSet()
 	}
 	set := &seriesSet{family: family, builder: labels.NewBuilder(q.store.target), target: q.store.target}

@@ -27,6 +27,20 @@ type selector struct {
 	partners []parser.Expr
 }
 
+// plan is a parsed expression. It is zero for one that does not parse.
+type plan struct {
+	expr      parser.Expr
+	selectors []selector
+}
+
+func planOf(text string) plan {
+	expr, err := parser.NewParser(parser.Options{}).ParseExpr(text)
+	if err != nil {
+		return plan{}
+	}
+	return plan{expr, selectors(expr)}
+}
+
 func selectors(expr parser.Expr) []selector {
 	var found []selector
 	parser.Inspect(expr, func(node parser.Node, path []parser.Node) error {

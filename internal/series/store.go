@@ -30,6 +30,8 @@ type Store struct {
 	target labels.Labels
 	kept   []string
 	tables map[string]*table
+	// plans holds the tracked expressions, each parsed when it is first asked.
+	plans map[string]func() plan
 	// times holds the time of each remembered poll, in Unix milliseconds.
 	times  []int64
 	latest *snapshot.Cluster
@@ -64,13 +66,10 @@ func (s *Store) Track(target labels.Labels, expressions []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	previous := s.tables
-	s.target, s.tables = target, map[string]*table{}
+	s.target, s.tables, s.plans = target, map[string]*table{}, map[string]func() plan{}
 	for _, text := range slices.Concat(s.kept, expressions) {
-		expr, err := parser.NewParser(parser.Options{}).ParseExpr(text)
-		if err != nil {
-			continue
-		}
-		for _, sel := range selectors(expr) {
+		s.plans[text] = sync.OnceValue(func() plan { return planOf(text) })
+		for _, sel := range planOf(text).selectors {
 			family := s.families[sel.name]
 			if family == nil || sel.reach == 0 {
 				continue
@@ -173,6 +172,12 @@ func (s *Store) run(ctx context.Context, expression string, take func(*promql.Re
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	source := &querier{store: s, vacant: map[int]bool{}}
+	// On a healthy cluster nearly every rule ends here.
+	if planned := s.plans[expression]; planned != nil {
+		if source.selectors = planned().selectors; source.empty(planned().expr) {
+			return take(&promql.Result{Value: promql.Vector{}})
+		}
+	}
 	query, err := s.engine.NewInstantQuery(ctx, source, nil, expression, s.latest.Time)
 	if err != nil {
 		return err
