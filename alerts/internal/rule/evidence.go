@@ -65,14 +65,16 @@ func (e *Evidence) Query(expr string) promql.Vector {
 }
 
 // ValueOf is a rule's value for the series with a label, whether or not it is over the threshold.
-func (e *Evidence) ValueOf(rule, label, value string) (highest opt.Value[float64]) {
+func (e *Evidence) ValueOf(rule, label, value string) opt.Value[float64] {
 	formula := e.Rules[rule].Formula
-	for _, sample := range Once(e, formula, func() promql.Vector { return e.Query(formula) }) {
-		if sample.Metric.Get(label) == value {
-			highest = opt.Of(max(highest.V, sample.F))
+	return Once(e, label+" "+formula, func() map[string]opt.Value[float64] {
+		highest := map[string]opt.Value[float64]{}
+		for _, sample := range e.Query(formula) {
+			of := sample.Metric.Get(label)
+			highest[of] = opt.Of(max(highest[of].V, sample.F))
 		}
-	}
-	return highest
+		return highest
+	})[value]
 }
 
 // Increase is how much the counters that a selector matches rose between the polls within a window.
