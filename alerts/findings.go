@@ -86,6 +86,7 @@ func (r *runningRule) faults(e *rule.Evidence) []*fault {
 		f.served, a.Finding = max(f.served, a.Served(e.Time)), nil
 	}
 	for _, f := range faults {
+		f.list()
 		if f.rank = f.worst.Value; r.Rank != nil {
 			f.rank = r.Rank(e, f.all)
 		}
@@ -95,19 +96,32 @@ func (r *runningRule) faults(e *rule.Evidence) []*fault {
 }
 
 func (f *fault) add(a *lifecycle.Alert) {
-	alert := rule.Alert{Labels: a.Labels, Value: a.Value, Since: a.ActiveAt}
-	f.all, f.alerts = append(f.all, alert), append(f.alerts, a)
+	f.alerts = append(f.alerts, a)
 	if a.Basis < f.worst.Basis {
 		f.worst = *a
-	}
-	if a.Basis == lifecycle.Seen {
-		f.shown = append(f.shown, alert)
 	}
 	if a.Firing() {
 		f.state = api.Firing
 	}
 	if a.ActiveAt.Before(f.since) {
 		f.since = a.ActiveAt
+	}
+}
+
+// list fills in all and shown, which mostly are the same.
+func (f *fault) list() {
+	f.all = make(rule.Fault, len(f.alerts))
+	for i, a := range f.alerts {
+		f.all[i] = rule.Alert{Labels: a.Labels, Value: a.Value, Since: a.ActiveAt}
+	}
+	if !slices.ContainsFunc(f.alerts, func(a *lifecycle.Alert) bool { return a.Basis != lifecycle.Seen }) {
+		f.shown = f.all
+		return
+	}
+	for i, a := range f.alerts {
+		if a.Basis == lifecycle.Seen {
+			f.shown = append(f.shown, f.all[i])
+		}
 	}
 }
 
@@ -202,7 +216,7 @@ const folded = "folded"
 
 // fold stands for many faults of one rule, the worst first.
 func (r *runningRule) fold(e *rule.Evidence, worst api.Finding, faults []*fault) api.Finding {
-	var all rule.Fault
+	all := make(rule.Fault, 0, r.alerts.Len())
 	for _, f := range faults {
 		all = append(all, f.all...)
 	}

@@ -1,9 +1,12 @@
 package alerts
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/epochwatch/epochwatch/alerts/internal/delivery"
 	"github.com/epochwatch/epochwatch/alerts/internal/lifecycle"
@@ -24,7 +27,7 @@ func (e *Evaluator) due(a *lifecycle.Alert) bool {
 	if a.Restored && (a.Basis == lifecycle.Paused || a.SentAt.IsZero() && e.now.After(e.lapse)) {
 		return false // it may have ended meanwhile, and would page again if Alertmanager has let it go
 	}
-	return len(outboxes) > 0 && a.Firing() && (a.Outdated || a.Notes.Cause == "" && a.SentAt.Equal(e.now) || e.now.Sub(a.SentAt).Abs() >= resend)
+	return len(outboxes) > 0 && a.Firing() && (a.Outdated || a.Notes == nil && a.SentAt.Equal(e.now) || e.now.Sub(a.SentAt).Abs() >= resend)
 }
 
 func unsent(a *lifecycle.Alert) bool { return a.Firing() && a.SentAt.IsZero() && !a.Restored }
@@ -74,24 +77,23 @@ func (e *Evaluator) notify(resolved []ruleAlert, wanted func(*lifecycle.Alert) b
 
 func (a ruleAlert) message(endsAt time.Time, worthTrying time.Duration) *delivery.Alert {
 	sent := a.sentLabels()
+	return &delivery.Alert{Key: sent, Expires: time.Now().Add(worthTrying), Spell: func() delivery.Posted { return a.posted(sent, endsAt) }}
+}
+
+func (a *ruleAlert) posted(sent labels.Labels, endsAt time.Time) delivery.Posted {
 	startsAt := a.FiredAt
 	if endsAt.Before(startsAt) {
 		startsAt = endsAt // the clock was set back, and Alertmanager refuses an alert that ends before it starts
 	}
-	annotations := map[string]string{"verdict": a.Notes.Verdict, "action": a.Notes.Action, "culprit": a.Notes.Culprit}
+	finding, incident := a.links()
 	if a.Incident != "" && a.rule.siteURL != "" {
-		annotations["incident_url"] = a.rule.siteURL + "/incidents?id=" + a.Incident
+		incident = a.rule.siteURL + "/incidents?id=" + a.Incident
 	}
-	fill := a.annotator()
-	for name := range a.rule.annotations {
-		if annotations[name] == "" {
-			annotations[name] = fill(name)
-		}
+	notes := cmp.Or(a.Notes, &lifecycle.Notes{})
+	annotations := map[string]string{
+		"summary": a.rule.Summary, "description": a.describe(), "runbook_url": a.rule.RunbookURL, "finding_url": finding, "incident_url": incident,
+		"verdict": notes.Verdict, "action": notes.Action, "culprit": notes.Culprit,
 	}
 	maps.DeleteFunc(annotations, func(_, text string) bool { return text == "" })
-	return &delivery.Alert{
-		Labels: sent.Map(), Annotations: annotations, GeneratorURL: annotations["finding_url"],
-		StartsAt: startsAt, EndsAt: endsAt,
-		Key: string(sent.Bytes(nil)), Expires: time.Now().Add(worthTrying),
-	}
+	return delivery.Posted{Labels: sent.Map(), Annotations: annotations, GeneratorURL: finding, StartsAt: startsAt, EndsAt: endsAt}
 }

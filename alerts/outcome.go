@@ -108,11 +108,11 @@ func (o *Outcome) list() Alerts {
 // List returns them in order.
 func (all Alerts) List() api.List[Alert] {
 	return api.ListOf(all, func(a *ruleAlert) Alert {
-		fill := a.annotator()
+		finding, incident := a.links()
 		return Alert{
 			Name: a.rule.Name, Severity: a.rule.Severity, Firing: a.Firing(), Since: a.ActiveAt, Value: a.Value, Labels: a.sentLabels().Map(),
-			Summary: a.rule.Summary, Description: fill("description"), RunbookURL: a.rule.RunbookURL,
-			FindingURL: fill("finding_url"), IncidentURL: fill("incident_url"),
+			Summary: a.rule.Summary, Description: a.describe(), RunbookURL: a.rule.RunbookURL,
+			FindingURL: finding, IncidentURL: incident,
 		}
 	})
 }

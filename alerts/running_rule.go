@@ -2,14 +2,11 @@ package alerts
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"text/template"
 	"time"
 
-	"github.com/prometheus/common/helpers/templates"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
@@ -23,8 +20,7 @@ import (
 // runningRule is a rule with its alerts in one cluster.
 type runningRule struct {
 	Rule
-	// annotations are parsed once. Prometheus's expander would parse them again for every alert.
-	annotations map[string]*template.Template
+	describer *template.Template
 	// alerts have the labels of the expression's results, without the rule's own.
 	alerts lifecycle.Set
 	// explained holds the last explanation of each fault, for when its source is away.
@@ -36,18 +32,7 @@ type runningRule struct {
 }
 
 func newRunningRule(r Rule) *runningRule {
-	functions := template.FuncMap{
-		"humanizeDuration":   templates.HumanizeDuration,
-		"humanizePercentage": func(share float64) string { return fmt.Sprintf("%.4g%%", share*100) },
-		"reReplaceAll":       func(_, with, text string) string { return replaceUnprintable(text, with) }, // its only use
-	}
-	running := &runningRule{Rule: r, annotations: map[string]*template.Template{}}
-	for name, text := range r.templates() {
-		const variables = "{{ $labels := .Labels }}{{ $value := .Value }}"
-		// config lets no template into the addresses, and a test parses the rest.
-		running.annotations[name] = template.Must(template.New(name).Option("missingkey=zero").Funcs(functions).Parse(variables + text))
-	}
-	return running
+	return &runningRule{Rule: r, describer: r.parseDescription()}
 }
 
 // takeOver keeps the alerts of the former rules of its name that this one covers, under the labels that the cluster has now.
@@ -152,23 +137,6 @@ func (a *ruleAlert) sentLabels() labels.Labels {
 		builder.Set(name, value)
 	}
 	return builder.Labels()
-}
-
-func (a *ruleAlert) describe() string { return a.annotator()("description") }
-
-// annotator returns a function that fills in one of the rule's templates.
-func (a *ruleAlert) annotator() func(name string) string {
-	data := &struct {
-		Labels map[string]string
-		Value  float64
-	}{a.Labels.Map(), a.Value}
-	return func(name string) string {
-		var text strings.Builder
-		if t := a.rule.annotations[name]; t != nil && t.Execute(&text, data) != nil {
-			return a.rule.Summary
-		}
-		return text.String()
-	}
 }
 
 func stateOf(a *lifecycle.Alert) api.State {

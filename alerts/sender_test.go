@@ -29,7 +29,7 @@ type fakeAlertmanager struct {
 	status atomic.Int32
 
 	mu       sync.Mutex
-	received []delivery.Alert
+	received []delivery.Posted
 	request  *http.Request
 }
 
@@ -41,12 +41,12 @@ func newFakeAlertmanager(t *testing.T, start func(http.Handler) *httptest.Server
 			w.WriteHeader(int(status))
 			return
 		}
-		var batch []delivery.Alert
+		var batch []delivery.Posted
 		if err := json.NewDecoder(r.Body).Decode(&batch); err != nil {
 			return // a reload or the end of the test cut the request short
 		}
 		// An alert that fires at once goes out ahead of its explanation, unless the outbox merges the two.
-		batch = slices.DeleteFunc(batch, func(a delivery.Alert) bool { return a.Annotations["verdict"] == "" })
+		batch = slices.DeleteFunc(batch, func(a delivery.Posted) bool { return a.Annotations["verdict"] == "" })
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.received, f.request = append(f.received, batch...), r.Clone(context.Background())
@@ -56,7 +56,7 @@ func newFakeAlertmanager(t *testing.T, start func(http.Handler) *httptest.Server
 }
 
 // await returns the alerts received so far, once there are n.
-func (f *fakeAlertmanager) await(t *testing.T, n int) (received []delivery.Alert) {
+func (f *fakeAlertmanager) await(t *testing.T, n int) (received []delivery.Posted) {
 	t.Helper()
 	eventually(t, fmt.Sprint(n, " alerts"), func() bool {
 		f.mu.Lock()

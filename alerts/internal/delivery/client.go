@@ -66,7 +66,11 @@ func (e *statusError) Error() string {
 
 // post opens a connection of its own. Posts are rare, and so each one picks up rotated certificates and DNS changes.
 func (c *Client) post(ctx context.Context, alerts []*Alert) error {
-	body, err := json.Marshal(alerts)
+	posted := make([]Posted, len(alerts))
+	for i, a := range alerts {
+		posted[i] = a.Spell()
+	}
+	body, err := json.Marshal(posted)
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/epochwatch/epochwatch/internal/opt"
 )
@@ -19,18 +20,23 @@ const (
 	maxBackoff   = 10 * time.Second
 )
 
-// Alert is an alert as Alertmanager's API takes it. It is resolved once EndsAt has passed.
+// Alert is one state of an alert.
 type Alert struct {
+	// Key is the same for every state.
+	Key labels.Labels
+	// Expires is when delivery stops being worth trying.
+	Expires time.Time
+	// Spell is called for each request, from the outbox's goroutine. So a wave's texts neither delay a poll nor fill the memory.
+	Spell func() Posted
+}
+
+// Posted is an alert as Alertmanager's API takes it. It is resolved once EndsAt has passed.
+type Posted struct {
 	Labels       map[string]string `json:"labels"`
 	Annotations  map[string]string `json:"annotations"`
 	StartsAt     time.Time         `json:"startsAt"`
 	EndsAt       time.Time         `json:"endsAt"`
 	GeneratorURL string            `json:"generatorURL,omitempty"`
-
-	// Key is the same for every state of one alert.
-	Key string `json:"-"`
-	// Expires is when delivery stops being worth trying.
-	Expires time.Time `json:"-"`
 }
 
 // Stats counts what an outbox did.
@@ -50,7 +56,7 @@ type Outbox struct {
 
 	mu      sync.Mutex
 	client  *Client
-	waiting map[string]*Alert
+	waiting map[labels.Labels]*Alert
 	stats   Stats
 }
 
@@ -58,7 +64,7 @@ type Outbox struct {
 func NewOutbox(client *Client, log *slog.Logger) *Outbox {
 	return &Outbox{
 		log: log.With("alertmanager", client.Name), wake: make(chan struct{}, 1),
-		client: client, waiting: map[string]*Alert{},
+		client: client, waiting: map[labels.Labels]*Alert{},
 	}
 }
 
@@ -131,13 +137,17 @@ func (o *Outbox) Run(ctx context.Context) {
 func (o *Outbox) take() (*Client, []*Alert) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	now, before := time.Now(), len(o.waiting)
-	maps.DeleteFunc(o.waiting, func(_ string, a *Alert) bool { return now.After(a.Expires) })
-	o.stats.Dropped += before - len(o.waiting)
 	var batch []*Alert
-	for _, a := range o.waiting {
-		if batch = append(batch, a); len(batch) == batchSize {
-			break
+	now := time.Now()
+	for key, a := range o.waiting {
+		switch {
+		case now.After(a.Expires):
+			delete(o.waiting, key)
+			o.stats.Dropped++
+		case len(batch) < batchSize:
+			batch = append(batch, a)
+		case o.stats.Up.V: // the rest will soon have their turn
+			return o.client, batch
 		}
 	}
 	return o.client, batch

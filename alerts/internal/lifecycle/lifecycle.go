@@ -44,7 +44,7 @@ type Alert struct {
 	Away time.Duration
 	// The caller keeps the time of the last delivery, the alert's explanation, and whether that has changed much since.
 	SentAt   time.Time
-	Notes    Notes
+	Notes    *Notes
 	Outdated bool
 	// It also keeps the id of the alert's incident, and the finding that the last evaluation gave it afresh.
 	Incident string
@@ -53,7 +53,7 @@ type Alert struct {
 	matched bool
 }
 
-// Notes is an alert's explanation, in short.
+// Notes is an explanation in short. The alerts of one fault share it.
 type Notes struct{ Cause, Verdict, Action, Culprit string }
 
 // Firing reports whether the alert has outlasted its rule's `for`.
@@ -66,25 +66,23 @@ func (a *Alert) Served(now time.Time) time.Duration { return now.Sub(a.ActiveAt)
 type Timing struct{ For, KeepFiringFor time.Duration }
 
 // Set holds the pending and firing alerts of one rule. The zero Set is empty.
-type Set struct{ alerts map[string]*Alert }
+type Set struct{ alerts map[labels.Labels]*Alert }
 
 // Advance applies one evaluation, in which the first match with some labels counts, and returns the firing alerts that it resolved.
 func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved []*Alert) {
 	if s.alerts == nil {
-		s.alerts = map[string]*Alert{}
+		s.alerts = map[labels.Labels]*Alert{}
 	}
-	var key []byte
 	for _, m := range matches {
-		key = m.Labels.Bytes(key)
-		a := s.alerts[string(key)]
+		a := s.alerts[m.Labels]
 		if a == nil {
-			a = &Alert{ActiveAt: now}
-			s.alerts[string(key)] = a
+			a = &Alert{Match: m, ActiveAt: now}
+			s.alerts[m.Labels] = a
 		}
 		if a.matched {
 			continue
 		}
-		a.Match, a.matched, a.MissingSince = m, true, time.Time{}
+		a.Value, a.Basis, a.matched, a.MissingSince = m.Value, m.Basis, true, time.Time{}
 		if m.Basis == Seen {
 			a.SeenAt, a.Restored = now, false
 		}
@@ -112,10 +110,9 @@ func (s *Set) Advance(now time.Time, matches []Match, timing Timing) (resolved [
 
 // Outlasts reports whether there is an alert that the matches lack.
 func (s *Set) Outlasts(matches []Match) bool {
-	var key []byte
 	found := 0
 	for _, m := range matches {
-		if key = m.Labels.Bytes(key); s.alerts[string(key)] != nil {
+		if s.alerts[m.Labels] != nil {
 			found++
 		}
 	}
@@ -125,10 +122,10 @@ func (s *Set) Outlasts(matches []Match) bool {
 // Adopt takes in an alert of another set, with its clocks, unless its own of those labels fires.
 func (s *Set) Adopt(a Alert) {
 	if s.alerts == nil {
-		s.alerts = map[string]*Alert{}
+		s.alerts = map[labels.Labels]*Alert{}
 	}
-	if key := string(a.Labels.Bytes(nil)); s.alerts[key] == nil || !s.alerts[key].Firing() {
-		s.alerts[key] = &a
+	if own := s.alerts[a.Labels]; own == nil || !own.Firing() {
+		s.alerts[a.Labels] = &a
 	}
 }
 
