@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -21,6 +23,10 @@ const FileName = "epochwatch.db"
 
 // lockWait lets a former process finish its exit.
 const lockWait = time.Second
+
+// pagesAtOnce bounds the bytes of incidents in one transaction, which holds them in memory twice. If a kill comes
+// between two, the alerts are already stored: they begin the incidents that are missing, and end those that are over.
+const pagesAtOnce = 4 << 20
 
 var errLocked = errors.New("another process has locked it")
 
@@ -138,8 +144,24 @@ func (d *folder) write(writes []*Write) error {
 			delete(d.heads, prefixOf(*w.Replaces))
 		}
 		d.heads[prefixOf(w.Head.Identity)] = *w.Head
-		if err := encode(w.Cluster, change); err != nil {
+		if err := encodeParts(w.Cluster, change); err != nil {
 			return err
+		}
+	}
+	size := 0
+	for _, w := range writes {
+		for _, page := range slices.Sorted(maps.Keys(w.Incidents)) {
+			if size >= pagesAtOnce {
+				if err := d.file.write(d.fit(d.file.index, change)); err != nil {
+					return err
+				}
+				change, size = records{}, 0
+			}
+			added, err := encodePage(w.Cluster, page, change)
+			if err != nil {
+				return err
+			}
+			size += added
 		}
 	}
 	return d.file.write(d.fit(d.file.index, change))

@@ -61,21 +61,29 @@ func addPart[T any](all map[string]any, name string, part *T) {
 	}
 }
 
-func encode(c *saved.Cluster, into records) error {
-	prefix, all := prefixOf(c.Head.Identity)+"/", parts(c)
-	for name, page := range c.Incidents {
-		if into[prefix+pagePart+name] = nil; len(page) > 0 {
-			all[pagePart+name] = page
-		}
-	}
-	for name, part := range all {
-		var content bytes.Buffer
-		if err := gob.NewEncoder(&content).Encode(part); err != nil {
+func encodeParts(c *saved.Cluster, into records) (err error) {
+	prefix := prefixOf(c.Head.Identity) + "/"
+	for name, part := range parts(c) {
+		if into[prefix+name], err = encodeRecord(prefix+name, part); err != nil {
 			return err
 		}
-		into[prefix+name] = seal(prefix+name, content.Bytes())
 	}
 	return nil
+}
+
+// encodePage adds one page of incidents, or deletes it if it is empty.
+func encodePage(c *saved.Cluster, page string, into records) (size int, err error) {
+	name := prefixOf(c.Head.Identity) + "/" + pagePart + page
+	if into[name] = nil; len(c.Incidents[page]) > 0 {
+		into[name], err = encodeRecord(name, c.Incidents[page])
+	}
+	return len(into[name]), err
+}
+
+func encodeRecord(name string, part any) (sealed []byte, err error) {
+	var content bytes.Buffer
+	err = gob.NewEncoder(&content).Encode(part)
+	return seal(name, content.Bytes()), err
 }
 
 func decodeRecord(sealed []byte, into any) error {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -114,6 +116,22 @@ func TestTheCapCostsSeriesFirstAndThenTheOldestIncidents(t *testing.T) {
 		if info.Size() > small.MaxSize || kept && lost > 0 || n == 0 && !kept || n == 99 && lost == 0 || c.Incidents[fmt.Sprintf("%04d", lost)] == nil || len(c.Alerts.Active) != 1 {
 			t.Fatalf("after %d pages the file has %d bytes, has lost %d, and keeps its series: %t", n+1, info.Size(), lost, kept)
 		}
+	}
+}
+
+func TestAWaveOfIncidentsComesBackWhole(t *testing.T) {
+	dir, wave := t.TempDir(), saved.Cluster{Incidents: incident.Pages{}, Alerts: &saved.Alerts{Active: []saved.Rule{{}}}}
+	for n := range 25 {
+		maps.Copy(wave.Incidents, page(n, pagesAtOnce/10).Incidents)
+	}
+	s := open(t, settings(dir))
+	save(t, s, prod, wave)
+	s.Close()
+
+	s = open(t, settings(dir))
+	defer s.Close()
+	if c := load(t, s, prod); !reflect.DeepEqual(c.Incidents, wave.Incidents) || len(c.Alerts.Active) != 1 {
+		t.Errorf("it has %d pages of %d, and the alerts %+v", len(c.Incidents), len(wave.Incidents), c.Alerts)
 	}
 }
 
