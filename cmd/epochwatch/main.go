@@ -105,6 +105,10 @@ func serve(ctx context.Context, flags *config.Flags) error {
 	for _, warning := range flags.Warnings() {
 		logger.Warn(warning)
 	}
+	// The heap is mostly history, which a poll leaves as it is. Go's default would reserve as much again for garbage.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	// An outage can double the heap. Collecting garbage sooner is better than being killed just then.
 	if _, err := memlimit.Set(); err != nil {
 		logger.Debug("The memory limit is not known", "err", err)
