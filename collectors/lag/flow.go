@@ -13,7 +13,7 @@ const flowSteps = 4
 
 // flow remembers enough of a group's steps on a topic to compare its pace now with its pace while it kept up.
 type flow struct {
-	steps          []step // oldest first
+	steps          []*step // oldest first
 	before, losing span
 	keptUpAt       int64
 	// paces is what the steps say of a backlog, until the next is taken. Snapshots share it.
@@ -51,16 +51,12 @@ func (f *flow) add(gt *snapshot.GroupTopic, now int64) {
 			positions[p] = position{gt.Commits[p].Offset, gt.Topic.Partitions[p].End}
 		}
 	}
-	if f.before.to.packed != nil && len(f.before.to.positions(formerRoom[:0])) != len(positions) {
+	if f.before.to != nil && len(f.before.to.positions(formerRoom[:0])) != len(positions) {
 		f.before, f.keptUpAt = span{}, 0
 	}
-	var next step
+	var last []position
 	if len(f.steps) > 0 {
-		next = f.steps[len(f.steps)-1]
-	}
-	last := next.positions(formerRoom[:0])
-	if next.at = now; !slices.Equal(last, positions) {
-		next = newStep(now, positions)
+		last = f.steps[len(f.steps)-1].positions(formerRoom[:0])
 	}
 	// A rewind, a cut, a first commit or a new partition is no rate.
 	if !slices.EqualFunc(last, positions, func(was, is position) bool {
@@ -68,10 +64,7 @@ func (f *flow) add(gt *snapshot.GroupTopic, now int64) {
 	}) {
 		f.steps, f.losing = f.steps[:0], span{}
 	}
-	if f.steps = slices.Delete(f.steps, 0, max(0, len(f.steps)-flowSteps)); len(f.steps) == cap(f.steps) {
-		f.steps = append(make([]step, 0, len(f.steps)+1), f.steps...) // append alone would double it
-	}
-	f.steps, f.paces = append(f.steps, next), nil
+	f.steps, f.paces = append(slices.Delete(f.steps, 0, max(0, len(f.steps)-flowSteps)), newStep(now, positions)), nil
 }
 
 // latest returns the span to judge the present by. After a turn it leaves out the older steps, and the one in which the turn came.
@@ -104,7 +97,7 @@ func (f *flow) compare(caughtUp bool, jitter int64) {
 	case !grew && (caughtUp && whole.level(jitter) || f.keptUpAt == 0 && whole.level(0)):
 		// The last step may hold the start of the trouble.
 		f.before, f.losing, f.keptUpAt = span{f.steps[0], f.steps[max(last-1, 1)]}, span{}, f.steps[last].at
-	case f.losing.to.at == 0 && whole.loss() > 0 && !whole.level(0):
+	case f.losing.to == nil && whole.loss() > 0 && !whole.level(0):
 		f.losing = whole // uneven commits hide the trend
 	}
 }

@@ -77,7 +77,10 @@ func restoreFlow(s *saved.Flow) flow {
 	return f
 }
 
-func restoreStep(s saved.Step) step {
+func restoreStep(s saved.Step) *step {
+	if s.At == 0 {
+		return nil
+	}
 	positions := make([]position, len(s.Commits))
 	for p, commit := range s.Commits {
 		positions[p] = position{commit, s.Ends[p]}

@@ -89,7 +89,7 @@ func addRoster(g *saved.Group, members []snapshot.Member) int {
 
 // save returns nil for a group that keeps up, whose pace is soon measured again.
 func (f *flow) save() *saved.Flow {
-	if f.losing.to.at == 0 {
+	if f.losing.to == nil {
 		return nil
 	}
 	s := &saved.Flow{Before: [2]saved.Step{f.before.from.save(), f.before.to.save()}, Losing: [2]saved.Step{f.losing.from.save(), f.losing.to.save()}, KeptUpAt: f.keptUpAt}
@@ -99,7 +99,10 @@ func (f *flow) save() *saved.Flow {
 	return s
 }
 
-func (s step) save() saved.Step {
+func (s *step) save() saved.Step {
+	if s == nil {
+		return saved.Step{}
+	}
 	positions := s.positions(make([]position, 0, usualPartitions))
 	kept := saved.Step{At: s.at, Commits: make([]int64, len(positions)), Ends: make([]int64, len(positions))}
 	for p, at := range positions {

@@ -22,8 +22,8 @@ type step struct {
 	packed []byte
 }
 
-func newStep(at int64, positions []position) step {
-	s, packed, before := step{at: at}, make([]byte, 0, usualPartitions*binary.MaxVarintLen64), position{}
+func newStep(at int64, positions []position) *step {
+	s, packed, before := &step{at: at}, make([]byte, 0, usualPartitions*binary.MaxVarintLen64), position{}
 	for _, p := range positions {
 		packed = binary.AppendVarint(binary.AppendVarint(packed, p.end-before.end), p.end-p.commit)
 		s.total, before = position{s.total.commit + p.commit, s.total.end + p.end}, p
@@ -33,7 +33,7 @@ func newStep(at int64, positions []position) step {
 }
 
 // positions appends those of the step to room.
-func (s step) positions(room []position) []position {
+func (s *step) positions(room []position) []position {
 	var end int64
 	for rest := s.packed; len(rest) > 0; {
 		rise, n := binary.Varint(rest)
@@ -44,7 +44,8 @@ func (s step) positions(room []position) []position {
 	return room
 }
 
-type span struct{ from, to step }
+// span is zero, or has both of its steps.
+type span struct{ from, to *step }
 
 // loss is how much the lag grew, and written how much the log did.
 func (s span) loss() int64    { return s.written() - (s.to.total.commit - s.from.total.commit) }
@@ -66,7 +67,7 @@ func (s span) level(millis int64) bool {
 }
 
 func (s span) pace() snapshot.Pace {
-	if s.to.at <= s.from.at {
+	if s.to == nil || s.to.at <= s.from.at {
 		return snapshot.Pace{}
 	}
 	var fromRoom, toRoom [usualPartitions]position
