@@ -95,8 +95,8 @@ func (isolation Isolation) list(ctx context.Context, conn *kafka.Conn, questions
 	for i, q := range questions {
 		asked[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: q.Partition, CurrentLeaderEpoch: snapshot.None, Timestamp: q.About}
 	}
-	eachTopic(questions, func(name string, from, to int) {
-		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: asked[from:to]})
+	req.Topics = byTopic(questions, func(name string, from, to int) kmsg.ListOffsetsRequestTopic {
+		return kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: asked[from:to]}
 	})
 	reply, err := kafka.Do[*kmsg.ListOffsetsResponse](ctx, conn, req)
 	if err != nil {
@@ -120,8 +120,8 @@ func (b Batches) EpochEnds(ctx context.Context, report poll.Report, visit Visit)
 		for i, q := range questions {
 			asked[i] = kmsg.OffsetForLeaderEpochRequestTopicPartition{Partition: q.Partition, CurrentLeaderEpoch: snapshot.None, LeaderEpoch: int32(q.About)}
 		}
-		eachTopic(questions, func(name string, from, to int) {
-			req.Topics = append(req.Topics, kmsg.OffsetForLeaderEpochRequestTopic{Topic: name, Partitions: asked[from:to]})
+		req.Topics = byTopic(questions, func(name string, from, to int) kmsg.OffsetForLeaderEpochRequestTopic {
+			return kmsg.OffsetForLeaderEpochRequestTopic{Topic: name, Partitions: asked[from:to]}
 		})
 		reply, err := kafka.Do[*kmsg.OffsetForLeaderEpochResponse](ctx, conn, req)
 		if err != nil {
@@ -134,6 +134,15 @@ func (b Batches) EpochEnds(ctx context.Context, report poll.Report, visit Visit)
 		}
 		return nil
 	})
+}
+
+// byTopic makes a request's list of topics, at its final size.
+func byTopic[T any](questions []Question, entry func(name string, from, to int) T) []T {
+	size := 0
+	eachTopic(questions, func(string, int, int) { size++ })
+	topics := make([]T, 0, size)
+	eachTopic(questions, func(name string, from, to int) { topics = append(topics, entry(name, from, to)) })
+	return topics
 }
 
 // eachTopic visits the runs of questions about one topic.

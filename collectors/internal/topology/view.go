@@ -189,7 +189,8 @@ func placement(replicas []int32) (sum uint16) {
 	return sum
 }
 
-func shortOfReplicas(listed []kmsg.MetadataResponseTopicPartition) (short []snapshot.Short) {
+func shortOfReplicas(listed []kmsg.MetadataResponseTopicPartition) []snapshot.Short {
+	short := make([]snapshot.Short, 0, 32) // on the stack, for most topics
 	for i := range listed {
 		if p := &listed[i]; len(p.ISR) < len(p.Replicas) && p.Partition >= 0 && int(p.Partition) < len(listed) {
 			missing := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.ISR, id) })
@@ -197,5 +198,5 @@ func shortOfReplicas(listed []kmsg.MetadataResponseTopicPartition) (short []snap
 		}
 	}
 	slices.SortFunc(short, func(a, b snapshot.Short) int { return cmp.Compare(a.Partition, b.Partition) })
-	return short
+	return append([]snapshot.Short(nil), short...)
 }
