@@ -2,7 +2,6 @@ package alerts
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -90,10 +89,9 @@ func (a *ruleAlert) posted(sent labels.Labels, endsAt time.Time) delivery.Posted
 		incident = a.rule.siteURL + "/incidents?id=" + a.Incident
 	}
 	notes := cmp.Or(a.Notes, &lifecycle.Notes{})
-	annotations := map[string]string{
-		"summary": a.rule.Summary, "description": a.describe(), "runbook_url": a.rule.RunbookURL, "finding_url": finding, "incident_url": incident,
-		"verdict": notes.Verdict, "action": notes.Action, "culprit": notes.Culprit,
+	annotations := delivery.Annotations{
+		Summary: a.rule.Summary, Description: a.describe(), Verdict: notes.Verdict, Action: notes.Action, Culprit: notes.Culprit,
+		RunbookURL: a.rule.RunbookURL, FindingURL: finding, IncidentURL: incident,
 	}
-	maps.DeleteFunc(annotations, func(_, text string) bool { return text == "" })
 	return delivery.Posted{Labels: sent.Map(), Annotations: annotations, GeneratorURL: finding, StartsAt: startsAt, EndsAt: endsAt}
 }

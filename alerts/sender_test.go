@@ -18,10 +18,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochwatch/epochwatch/alerts/internal/delivery"
 	"github.com/epochwatch/epochwatch/internal/config"
 	"github.com/epochwatch/epochwatch/internal/series/seriestest"
 )
+
+type postedAlert struct {
+	Labels, Annotations map[string]string
+	StartsAt, EndsAt    time.Time
+	GeneratorURL        string
+}
 
 // fakeAlertmanager records what it is sent, unless a test has set another status.
 type fakeAlertmanager struct {
@@ -29,7 +34,7 @@ type fakeAlertmanager struct {
 	status atomic.Int32
 
 	mu       sync.Mutex
-	received []delivery.Posted
+	received []postedAlert
 	request  *http.Request
 }
 
@@ -41,12 +46,12 @@ func newFakeAlertmanager(t *testing.T, start func(http.Handler) *httptest.Server
 			w.WriteHeader(int(status))
 			return
 		}
-		var batch []delivery.Posted
+		var batch []postedAlert
 		if err := json.NewDecoder(r.Body).Decode(&batch); err != nil {
 			return // a reload or the end of the test cut the request short
 		}
 		// An alert that fires at once goes out ahead of its explanation, unless the outbox merges the two.
-		batch = slices.DeleteFunc(batch, func(a delivery.Posted) bool { return a.Annotations["verdict"] == "" })
+		batch = slices.DeleteFunc(batch, func(a postedAlert) bool { return a.Annotations["verdict"] == "" })
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.received, f.request = append(f.received, batch...), r.Clone(context.Background())
@@ -56,7 +61,7 @@ func newFakeAlertmanager(t *testing.T, start func(http.Handler) *httptest.Server
 }
 
 // await returns the alerts received so far, once there are n.
-func (f *fakeAlertmanager) await(t *testing.T, n int) (received []delivery.Posted) {
+func (f *fakeAlertmanager) await(t *testing.T, n int) (received []postedAlert) {
 	t.Helper()
 	eventually(t, fmt.Sprint(n, " alerts"), func() bool {
 		f.mu.Lock()

@@ -33,10 +33,22 @@ type Alert struct {
 // Posted is an alert as Alertmanager's API takes it. It is resolved once EndsAt has passed.
 type Posted struct {
 	Labels       map[string]string `json:"labels"`
-	Annotations  map[string]string `json:"annotations"`
+	Annotations  Annotations       `json:"annotations"`
 	StartsAt     time.Time         `json:"startsAt"`
 	EndsAt       time.Time         `json:"endsAt"`
 	GeneratorURL string            `json:"generatorURL,omitempty"`
+}
+
+// Annotations is an alert's texts and links.
+type Annotations struct {
+	Summary     string `json:"summary,omitempty"`
+	Description string `json:"description,omitempty"`
+	Verdict     string `json:"verdict,omitempty"`
+	Action      string `json:"action,omitempty"`
+	Culprit     string `json:"culprit,omitempty"`
+	RunbookURL  string `json:"runbook_url,omitempty"`
+	FindingURL  string `json:"finding_url,omitempty"`
+	IncidentURL string `json:"incident_url,omitempty"`
 }
 
 // Stats counts what an outbox did.
