@@ -30,8 +30,11 @@ func randomExpression(r *rand.Rand, depth int) string {
 func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 	var samples []seriestest.Sample
 	history, selector := seriestest.History(&samples), regexp.MustCompile(`\w+\(kafka_\w+\{[^}]*\}\[.s\]\)|kafka_\w+\{[^}]*\}`)
+	tracked := []string{"kafka_topic_partitions[3s]", "kafka_topic_offline_partitions[3s]"}
 	results := func(expression string) (lines []string) {
-		vector, err := history.Query(t.Context(), "sum by (topic) ("+expression+")")
+		expression = "sum by (topic) (" + expression + ")"
+		history.Track(labels.EmptyLabels(), append(tracked, expression))
+		vector, err := history.Query(t.Context(), expression)
 		if err != nil {
 			t.Fatalf("%s: %v", expression, err)
 		}
@@ -41,7 +44,7 @@ func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 		slices.Sort(lines)
 		return lines
 	}
-	history.Track(labels.EmptyLabels(), []string{"kafka_topic_partitions[3s]", "kafka_topic_offline_partitions[3s]"})
+	history.Track(labels.EmptyLabels(), tracked)
 	for seed := range uint64(5000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		samples = nil
