@@ -1,4 +1,4 @@
-.PHONY: build demo lab test test-critical test-full test-race test-e2e lint generate bench dist tools
+.PHONY: build demo lab test test-critical test-full test-race test-e2e race-units lint generate bench dist tools
 # One Kafka cluster at a time.
 .NOTPARALLEL:
 
@@ -13,11 +13,16 @@ demo: build lab
 lab: tools
 	go -C lab build -o ../bin/lab ./cmd/lab
 
-# The unit tests and stories finish first, so that they do not compete with a Kafka cluster for the CPU.
+# These run on a simulated clock, so they can have whatever CPU a Kafka cluster leaves.
+SIMULATED = ./stories ./parity
+OTHER_LAB = $$(go -C lab list ./... | grep -vE '/(e2e|stories|parity)$$')
+# beside runs the first command at the lowest priority while the second runs, and fails if either does. Ctrl-C ends both.
+beside = trap 'kill 0' INT; nice -n 19 $(1) & $(2); status=$$?; wait $$! && exit $$status
+
 test: tools
 	go test ./...
-	cd lab && go test -timeout 30m $$(go list ./... | grep -v /e2e)
-	go -C lab test -count=1 -timeout 30m ./e2e
+	go -C lab test $(OTHER_LAB)
+	$(call beside,go -C lab test -timeout 40m $(SIMULATED),go -C lab test -count=1 -timeout 30m ./e2e)
 
 # Between them, these fire every critical alert by its real fault. -critical checks that.
 CRITICAL = TestAlert|TestRefusedWritesPage|TestTheCanaryFailsOn|TestADiskFills|TestCulpritsAreNamed/4.4/a_transaction
@@ -25,14 +30,21 @@ CRITICAL = TestAlert|TestRefusedWritesPage|TestTheCanaryFailsOn|TestADiskFills|T
 test-critical: tools
 	go -C lab test -count=1 -timeout 30m -tags full ./e2e -run '$(CRITICAL)' -critical
 
-test-full: test-race test-e2e
+E2E = go -C lab test -count=1 -timeout 150m -tags full ./e2e -critical
+RACE_SIMULATED = go -C lab test -race -timeout 180m -tags full $(SIMULATED)
 
-test-race: tools
-	go test -race -timeout 60m ./...
-	cd lab && go test -race -timeout 120m -tags full $$(go list ./... | grep -v /e2e)
+test-full: race-units
+	$(call beside,$(RACE_SIMULATED),$(E2E))
+
+test-race: race-units
+	$(RACE_SIMULATED)
 
 test-e2e: tools
-	go -C lab test -count=1 -timeout 120m -tags full ./e2e -critical
+	$(E2E)
+
+race-units: tools
+	go test -race -timeout 60m ./...
+	go -C lab test -race -timeout 60m -tags full $(OTHER_LAB)
 
 lint: tools
 	golangci-lint run ./...
