@@ -17,6 +17,9 @@ func (p *partitionState) nextQuestion() (epoch int32, needed bool) {
 	if p.endsAsOf != p.read.epoch {
 		p.ends, p.endsAsOf = nil, p.read.epoch
 	}
+	if p.read.epoch == snapshot.None {
+		return snapshot.None, false
+	}
 	open := func(epoch int32) bool {
 		_, known := p.ends[epoch]
 		return epoch != snapshot.None && epoch < p.read.epoch && !known
@@ -43,6 +46,9 @@ func (p *partitionState) learn(epoch int32, end int64) {
 
 // needsDate reports whether a commit points to a cut of which we do not know when it happened.
 func (p *partitionState) needsDate() bool {
+	if len(p.ends) == 0 {
+		return false
+	}
 	for _, claims := range p.pending {
 		for _, c := range claims {
 			if _, cut := p.cutBelow(c.position); cut && c.origin == unwatched {
