@@ -87,7 +87,7 @@ func judgeMinISR(round *poll.Round, c *snapshot.Cluster) {
 	metered := slices.ContainsFunc(c.Brokers, func(b snapshot.Broker) bool { return b.MBeans != nil && b.MBeans.UnderMinISR.Known })
 	// By leader: the partitions that may be among those which it counts, and those that are.
 	candidates, placed := map[int32]int{}, map[int32]int{}
-	var unseen error
+	var failure error
 	for i := range c.Topics {
 		t := &c.Topics[i]
 		count, known := 0, t.MinISR.Known || metered
@@ -112,15 +112,15 @@ func judgeMinISR(round *poll.Round, c *snapshot.Cluster) {
 				placed[t.Partitions[short.Partition].Leader]++
 			}
 		}
-		if t.UnderMinISR = (opt.Value[int]{V: count, Known: known || count > 0}); !known && unseen == nil {
-			unseen = cmp.Or(round.TopicSettings.Of(t).Err, errors.New("the broker does not give min.insync.replicas"))
+		if t.UnderMinISR = (opt.Value[int]{V: count, Known: known || count > 0}); !known && failure == nil {
+			failure = cmp.Or(round.TopicSettings.Of(t).Err, errors.New("the broker does not give min.insync.replicas"))
 		}
 	}
 	for leader, most := range candidates {
 		c.UnplacedUnderMinISR.V += min(most, max(int(c.Broker(leader).MBeans.UnderMinISR.V)-placed[leader], 0))
 	}
-	if unseen != nil {
-		round.Unseen("partitions under min.insync.replicas", unseen,
+	if failure != nil {
+		unseen(round, "partitions under min.insync.replicas", failure,
 			poll.Grant("DescribeConfigs", "topics", "--topic '*'")+"; or give --broker.metrics an endpoint that shows the partitions' UnderMinIsr gauges")
 	}
 }

@@ -42,7 +42,7 @@ func (r *reassignments) ask(ctx context.Context, round *poll.Round, c *snapshot.
 		})
 	}
 	if err != nil {
-		round.Unseen("reassignments, so a replica that is being added may pass for one that has fallen behind", err, poll.DescribeCluster())
+		unseen(round, "reassignments, so a replica that is being added may pass for one that has fallen behind", err, poll.DescribeCluster())
 		listed = r.last
 	}
 	for i := range c.Topics {

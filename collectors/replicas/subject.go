@@ -27,3 +27,8 @@ func Subject() poll.Subject {
 		}
 	}}
 }
+
+// unseen keeps the source from passing for complete, from a step that runs outside it.
+func unseen(round *poll.Round, what string, err error, grant string) {
+	round.Run(source, func(report poll.Report) { report.Unseen(what, err, grant) })
+}

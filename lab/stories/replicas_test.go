@@ -79,6 +79,7 @@ func TestRefusedWritesPage(t *testing.T) {
 		s.pass(minute)
 		s.lacks("kafka_topic_under_min_isr_partitions")
 		s.says("/api/v1/findings", "partitions under min.insync.replicas", "grant DescribeConfigs on topics")
+		s.says("/", "replicas incomplete")
 	})
 	tell(t, "a replication factor below the minimum", func(s *story) {
 		s.happen(placeOrders([]int32{1}))
