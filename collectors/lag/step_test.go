@@ -3,6 +3,7 @@ package lag
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -18,8 +19,8 @@ func TestAStepGivesBackItsPositions(t *testing.T) {
 			positions[p] = position{offset(), offset()}
 		}
 		taken := newStep(1, positions)
-		if got := restoreStep(taken.save()).positions(nil); !slices.Equal(got, positions) {
-			t.Fatalf("got %v, want %v", got, positions)
+		if got := taken.positions(nil); !slices.Equal(got, positions) || !reflect.DeepEqual(restoreStep(taken.save()), taken) {
+			t.Fatalf("got %v and stored %v, want %v", got, taken.save(), positions)
 		}
 	}
 }

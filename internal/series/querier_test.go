@@ -32,8 +32,6 @@ func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 	history, selector := seriestest.History(&samples), regexp.MustCompile(`\w+\(kafka_\w+\{[^}]*\}\[.s\]\)|kafka_\w+\{[^}]*\}`)
 	tracked := []string{"kafka_topic_partitions[3s]", "kafka_topic_offline_partitions[3s]"}
 	results := func(expression string) (lines []string) {
-		expression = "sum by (topic) (" + expression + ")"
-		history.Track(labels.EmptyLabels(), append(tracked, expression))
 		vector, err := history.Query(t.Context(), expression)
 		if err != nil {
 			t.Fatalf("%s: %v", expression, err)
@@ -54,7 +52,8 @@ func TestLeavingSeriesOutChangesNoResult(t *testing.T) {
 			}
 		}
 		history.Append(&snapshot.Cluster{Time: time.Unix(int64(seed), 0)})
-		expression := randomExpression(r, 3)
+		expression := "sum by (topic) (" + randomExpression(r, 3) + ")"
+		history.Track(labels.EmptyLabels(), append(tracked, expression))
 		if got, want := results(expression), results(selector.ReplaceAllString(expression, "abs($0)")); !slices.Equal(got, want) {
 			t.Fatalf("seed %d: %s is %v, want %v", seed, expression, got, want)
 		}
