@@ -76,8 +76,9 @@ readinessProbe:
   httpGet: {path: /-/ready, port: http}
   timeoutSeconds: 5
 
+# For 10,000 partitions and 1,000 groups, in an outage. See docs/performance.md.
 resources:
-  requests: {cpu: 50m, memory: 128Mi}
+  requests: {cpu: 50m, memory: 256Mi}
 
 podSecurityContext:
   runAsNonRoot: true
