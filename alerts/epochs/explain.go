@@ -39,7 +39,7 @@ func explainRefusals(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		Cause:   api.StuckClient, Confidence: api.Medium,
 		Verdict: "A client or follower keeps retrying with a wrong epoch. No broker was seen to be stale.",
 		Evidence: []string{"Errors a second: " + rule.List(e, fault, func(a rule.Alert) string {
-			return fmt.Sprintf("%s %s on %s", words.Figure(a.Value), a.Labels.Get("error"), a.Labels.Get("request"))
+			return fmt.Sprintf("%s %s on %s", words.Figure(a.Value), a.Labels.Get("error"), a.Labels.Get(rule.Request))
 		}) + ". Most count once for each partition."},
 		Action:  "Search client logs for FENCED_LEADER_EPOCH and UNKNOWN_LEADER_EPOCH, then restart and upgrade the client that repeats one.",
 		Avoid:   "Do not restart the broker: that causes more elections.",

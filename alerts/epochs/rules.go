@@ -73,14 +73,14 @@ func Subject() rule.Subject {
 		Name: refusals, Severity: api.Warning,
 		Threshold: 1, Unit: "errors a second, of one kind and request on one broker",
 		Window: 3 * time.Minute, For: 5 * time.Minute, Rate: true,
-		By:        []string{rule.Broker, "request", "error"},
+		By:        []string{rule.Broker, rule.Request, "error"},
 		Value:     `rate(kafka_epoch_errors_total[$window])`,
 		Expr:      `max by ($cluster, broker, request, error) ($value > $threshold)`,
 		Witnesses: []rule.Witness{rule.WindowRead(errorsTotal, rule.Broker), rule.BrokerRemoved()},
 		Summary:   "A broker keeps refusing requests for their epoch.",
 		Description: `Broker {{ $labels.broker }} answers {{ $labels.request }} with {{ $labels.error }} ` +
 			`{{ printf "%.1f" $value }} times a second.`,
-		Across: []string{"request", "error"}, Explain: explainRefusals,
+		Across: []string{rule.Request, "error"}, Explain: explainRefusals,
 	}}}
 }
 

@@ -15,25 +15,22 @@ import (
 //go:embed *.md
 var runbooks embed.FS
 
-const request, traffic = "request", "kafka_broker_network_bytes_total"
+const traffic = "kafka_broker_network_bytes_total"
 
 // Subject returns the rules.
 func Subject() rule.Subject {
-	const (
-		busy = `max by ($cluster, broker) ($value > $threshold)`
-		// Kafka keeps about a thousand samples, so on a quiet broker the percentile is one old request.
-		slow = `max by ($cluster, broker, request) (kafka_broker_request_p99_seconds > 1 unless rate(kafka_broker_requests_total[5m]) < 1)`
-	)
-	return rule.Subject{Runbooks: runbooks, History: []string{traffic}, Rules: []rule.Definition{{
+	const busy = `max by ($cluster, broker) ($value > $threshold)`
+	slow := `max by ($cluster, broker, request) (kafka_broker_request_p99_seconds > 1 unless ` + rule.Quiet(5*time.Minute) + `)`
+	return rule.Subject{Runbooks: runbooks, History: []string{traffic, rule.Requests}, Rules: []rule.Definition{{
 		Name: "KafkaBrokerOverloaded", Severity: api.Warning,
 		Threshold: 0.8, Unit: "share of the time in which a broker's request handlers are busy; it also fires if the slowest 1% of a kind of request take over a second",
 		For: 10 * time.Minute, KeepFiringFor: 5 * time.Minute, Flaps: true,
-		By: []string{rule.Broker, request}, Value: `(1 - kafka_broker_request_handler_idle_ratio)`, Expr: busy + ` or ` + slow,
+		By: []string{rule.Broker, rule.Request}, Value: `(1 - kafka_broker_request_handler_idle_ratio)`, Expr: busy + ` or ` + slow,
 		Witnesses: []rule.Witness{rule.Read(`kafka_broker_metrics_up == 1`, rule.Broker), rule.BrokerRemoved()},
 		Summary:   "A broker cannot keep up with its requests.",
 		Description: `{{ if $labels.request }}The slowest 1% of {{ $labels.request }} requests take {{ printf "%.1f" $value }} s on broker {{ $labels.broker }}.` +
 			`{{ else }}The request handlers of broker {{ $labels.broker }} are busy for {{ humanizePercentage $value }} of the time.{{ end }}`,
-		Across: []string{request}, Explain: explain,
+		Across: []string{rule.Request}, Explain: explain,
 	}}}
 }
 
@@ -51,7 +48,7 @@ func explain(e *rule.Evidence, fault rule.Fault) []api.Finding {
 		Avoid:   "Do not restart it: its load would move to the others. More num.io.threads do not help a disk or CPU that is at its limit.",
 		Confirm: "kafka_broker_request_handler_idle_ratio rises, and kafka_broker_request_p99_seconds falls.",
 	}
-	if slices.ContainsFunc(fault, func(a rule.Alert) bool { return !a.Labels.Has(request) }) {
+	if slices.ContainsFunc(fault, func(a rule.Alert) bool { return !a.Labels.Has(rule.Request) }) {
 		f.Summary, f.Cause, f.Confidence = fmt.Sprintf("Broker %d is overloaded", b.ID), api.Overloaded, api.High
 		f.Verdict, f.Action, f.Command = "Its request handlers are hardly ever idle, so requests queue, heartbeats among them.", rule.RelieveBroker(b.ID), ""
 	}

@@ -311,7 +311,7 @@ kafka_server_kafkarequesthandlerpool_requesthandleravgidlepercent_oneminuterate 
 kafka_network_requestmetrics_totaltimems{request=%q,quantile="0.99"} %g
 kafka_network_requestmetrics_totaltimems{request="Fetch",quantile="0.99"} 30000
 kafka_network_requestmetrics_requests_total{request=%q,version="9"} %.0f
-`, k.release, k.unclean, idle, k.timed, 1000*cmp.Or(b.slowSeconds, 0.01), k.timed, 10*time.Since(b.started).Seconds())
+`, k.release, k.unclean, idle, k.timed, 1000*cmp.Or(b.slowSeconds, 0.01), k.timed, cmp.Or(b.perSecond, 10)*time.Since(b.started).Seconds())
 	for name, partitions := range k.topics {
 		for i, p := range partitions {
 			if p.leader != id || !k.underMinISR(name, p) {

@@ -77,6 +77,8 @@ type broker struct {
 	slowSeconds float64
 	busy        bool
 	refusal     *kerr.Error
+	// perSecond is the rate of its requests, unless it is 0.
+	perSecond float64
 }
 
 type partition struct {

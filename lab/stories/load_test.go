@@ -34,6 +34,7 @@ func TestASlowBrokerIsTheCauseOfLag(t *testing.T) {
 		"it leads the partition":   {[]func(*kafka){slowDown(2), readAt(30, 4, 30)}, api.SlowBroker},
 		"it leads another":         {[]func(*kafka){slowDown(3), readAt(30, 4, 30)}, api.SlowMember},
 		"only its writes are slow": {[]func(*kafka){slowDown(1), func(k *kafka) { k.timed = "Produce" }, readAt(18)}, api.ConsumerSlowed},
+		"it has few commits":       {[]func(*kafka){slowDown(1), func(k *kafka) { k.brokers[1].perSecond = 0.1 }, readAt(18)}, api.ConsumerSlowed},
 		"all are slow":             {[]func(*kafka){slowDown(1), slowDown(2), slowDown(3), readAt(18)}, api.ConsumerSlowed},
 		"the producers surged":     {[]func(*kafka){slowDown(1), readAt(40), produce(30, 30, 30)}, api.ProducerSurge},
 	} {

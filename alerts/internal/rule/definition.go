@@ -114,9 +114,10 @@ func (d Definition) MutesAll() bool {
 
 // The labels that the alerts of several subjects have.
 const (
-	Broker = "broker"
-	Group  = "consumergroup"
-	Topic  = "topic"
+	Broker  = "broker"
+	Group   = "consumergroup"
+	Topic   = "topic"
+	Request = "request"
 	// Grounds is "suspected" on an alert that rests on indirect evidence.
 	Grounds = "evidence"
 )

@@ -3,6 +3,11 @@ package rule
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/promql"
 
 	"github.com/epochwatch/epochwatch/internal/api"
 	"github.com/epochwatch/epochwatch/internal/words"
@@ -11,6 +16,20 @@ import (
 // A broker is much slower than its peers if a kind of request takes slowSeconds and slowFactor times their median,
 // or if its handlers are idle for less than busyShare while their median is at least easyShare.
 const slowSeconds, slowFactor, busyShare, easyShare = 0.5, 5, 0.2, 0.5
+
+// Requests counts a broker's timed requests.
+const Requests = "kafka_broker_requests_total"
+
+// Quiet spells the kinds of request whose percentile proves nothing. Kafka keeps about a thousand samples, so theirs may be one old request.
+func Quiet(window time.Duration) string {
+	return fmt.Sprintf("rate(%s[%s]) < 1", Requests, model.Duration(window))
+}
+
+func (e *Evidence) quiet(id int32, kind string) bool {
+	all := Once(e, "quiet", func() promql.Vector { return e.Query(Quiet(e.History.Covered(5 * time.Minute))) })
+	broker := strconv.Itoa(int(id))
+	return slices.ContainsFunc(all, func(s promql.Sample) bool { return s.Metric.Get(Broker) == broker && s.Metric.Get(Request) == kind })
+}
 
 // Slowness returns the fact that shows a broker to be much slower than its peers, or "". Its handlers count, and the given kinds of request, or all if none is given.
 func (e *Evidence) Slowness(id int32, kinds ...string) string {
@@ -42,7 +61,7 @@ func (e *Evidence) Slowness(id int32, kinds ...string) string {
 		if !r.P99.Known || r.P99.V < slowSeconds || len(kinds) > 0 && !slices.Contains(kinds, r.Name) {
 			continue
 		}
-		if usual, compared := ofPeers(figures[r.Name]); compared && r.P99.V >= slowFactor*usual {
+		if usual, compared := ofPeers(figures[r.Name]); compared && r.P99.V >= slowFactor*usual && !e.quiet(id, r.Name) {
 			return fmt.Sprintf("The slowest 1%% of %s requests take %s ms on broker %d, and %s ms on its peers.", r.Name, words.Figure(r.P99.V*1000), b.ID, words.Figure(usual*1000))
 		}
 	}
