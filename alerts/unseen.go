@@ -17,7 +17,7 @@ func (e *Evaluator) unseen(evidence *rule.Evidence) []api.Unseen {
 		}
 	}
 	if !evidence.Up { // the other gaps follow from this one
-		gaps = slices.DeleteFunc(gaps, func(gap snapshot.Gap) bool { return gap.What != "the cluster" })
+		gaps = slices.DeleteFunc(gaps, func(gap snapshot.Gap) bool { return gap.What != snapshot.WholeCluster })
 		gaps = append(gaps, snapshot.Gap{What: "The cluster", Why: "no broker answers"})[:1]
 	}
 	unseen := make([]api.Unseen, len(gaps))

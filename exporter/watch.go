@@ -163,6 +163,6 @@ func (w *watch) current(now time.Time) *state {
 	old := latest.Snapshot
 	return w.stateOf(exposition.Source{Labels: latest.Labels, Snapshot: &snapshot.Cluster{
 		Name: old.Name, Time: old.Time, Since: old.Since, Polls: old.Polls, Events: old.Events,
-		Gaps: []snapshot.Gap{{What: "the cluster", Why: fmt.Sprintf("no poll has finished for over %s", maxAge), Fix: "check that epochwatch gets CPU time"}},
+		Gaps: []snapshot.Gap{{What: snapshot.WholeCluster, Why: fmt.Sprintf("no poll has finished for over %s", maxAge), Fix: "check that epochwatch gets CPU time"}},
 	}}, latest.Outcome)
 }

@@ -90,6 +90,9 @@ type Gap struct {
 	Fix  string `json:"fix,omitempty"` // the flag, ACL or setting that would show it
 }
 
+// WholeCluster is the What of the gap that says why a cluster is not up.
+const WholeCluster = "the cluster"
+
 // Public is the gap as the API gives it.
 func (g Gap) Public() api.Unseen {
 	return api.Unseen{What: words.Inert(g.What), Why: words.Inert(g.Why), Fix: words.Inert(g.Fix)}

@@ -80,7 +80,7 @@ func (t *Tracker) Poll(ctx context.Context, report poll.Report, c *snapshot.Clus
 	)
 	if !c.Up {
 		report.FailWith(slog.LevelWarn, snapshot.Gap{
-			What: "the cluster", Why: t.seedErrors().Error(), Fix: "check that Kafka runs, and --kafka.server and the TLS and SASL settings",
+			What: snapshot.WholeCluster, Why: t.seedErrors().Error(), Fix: "check that Kafka runs, and --kafka.server and the TLS and SASL settings",
 		})
 	} else {
 		views = t.readViews(ctx, report, up)
